@@ -1,0 +1,1 @@
+"""Arrays in, detections out: the weak module, its training, decoding and metrics."""

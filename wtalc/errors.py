@@ -1,0 +1,2 @@
+class InputError(Exception):
+    """Something that the user can put right. Its text is the whole message."""

@@ -1,0 +1,6 @@
+"""The methods, by the name that `method=` takes."""
+
+from wtalc.methods.paper import Wtalc
+
+Method = Wtalc
+METHODS: dict[str, type[Method]] = {"wtalc": Wtalc}
