@@ -12,6 +12,7 @@ from extractors.errors import VideoError
 from extractors.flow.archive import FlowArchive
 from extractors.flow.fields import FieldSolver, field_numbers
 from extractors.networks import StreamNetwork, load_network
+from extractors.previews import Preview
 from extractors.recipe import STREAMS, Recipe, WeightsSettings
 from extractors.scheduler import Ending, gpu_turn, rows_per_span
 from extractors.shards import Shard, ShardHeader, Timing, save_shard
@@ -36,8 +37,14 @@ class FeatureStage:
     @contextlib.contextmanager
     def writer(self, video: Video, path: Path, ending: Ending) -> Iterator[Callable[[Span], None]]:
         parts: dict[int, dict[str, NDArray[np.float32]]] = {}
+        preview = Preview()
         with self._kept_flow(video) as archive:
-            yield lambda span: parts.__setitem__(span.starts[0], self._rows(span, archive))
+
+            def add(span: Span) -> None:
+                parts[span.starts[0]] = self._rows(span, archive)
+                preview.add(span)
+
+            yield add
         arrays = {name: np.concatenate([parts[start][name] for start in sorted(parts)]) for name in STREAMS}
         if not all(np.isfinite(array).all() for array in arrays.values()):
             raise VideoError(video.path, "its features are not finite; check the weights, or set precision=float32")
@@ -50,6 +57,7 @@ class FeatureStage:
         header = ShardHeader(
             recipe=self.recipe, video_id=video.id, video_name=name, timing=timing, damaged_packets=ending.damaged
         )
+        preview.save(path, len(arrays["rgb"]))
         save_shard(path, Shard(arrays["rgb"], arrays["flow"], header))
 
     def _kept_flow(self, video: Video) -> contextlib.AbstractContextManager[FlowArchive | None]:

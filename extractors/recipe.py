@@ -2,7 +2,7 @@
 
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -53,6 +53,8 @@ class FlowRecipe(BaseModel, frozen=True):
 
 
 class Recipe(BaseModel, frozen=True):
+    from_videos: ClassVar[bool] = True
+
     features: str
     weights: dict[str, str]  # per extracted stream, its checkpoint's id
     fps: float
@@ -75,6 +77,8 @@ class Recipe(BaseModel, frozen=True):
 
 class ImportedRecipe(BaseModel, frozen=True):
     """Features that someone else extracted. All that we know of them is the name that the manifest gives."""
+
+    from_videos: ClassVar[bool] = False
 
     imported: str
 

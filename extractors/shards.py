@@ -97,7 +97,8 @@ class ShardRows:
         self.path = path
         with safe_open(path, "numpy") as file:
             shapes = {name: file.get_slice(name).get_shape() for name in STREAMS}
-            self.timing = Timing.model_validate(orjson.loads(file.metadata()[METADATA_KEY])["timing"])
+            fields = orjson.loads(file.metadata()[METADATA_KEY])
+        self.timing, self.damaged_packets = Timing.model_validate(fields["timing"]), fields["damaged_packets"]
         self.widths = {name: shape[1] for name, shape in shapes.items() if shape[1]}
         self.shape = shapes["rgb"][0], sum(self.widths.values())
 

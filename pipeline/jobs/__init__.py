@@ -1,0 +1,1 @@
+"""What each rule runs: `python -m pipeline.jobs JOB THREADS LOG`."""

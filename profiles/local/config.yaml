@@ -1,0 +1,4 @@
+# This machine's CPUs, even if it has a GPU.
+cores: all
+config:
+  - device=cpu
