@@ -1,0 +1,33 @@
+# The rules' environment under `--sdm conda`. The versions are those of pins.txt.
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python=3.11
+  - pip
+  - pip:
+      - av==19.2.0
+      - beautifulsoup4==4.15.0
+      - click==8.5.1
+      - filelock==4.7.0
+      - huggingface-hub==2.9.0
+      - jinja2==3.1.6
+      - lazy-loader==0.6
+      - numba==0.68.1
+      - numba-cuda[cu13]==0.30.4 ; sys_platform == 'linux'
+      - numpy==2.4.6
+      - opencv-contrib-python-headless==5.1.0.95
+      - orjson==3.13.0
+      - platformdirs==4.16.0
+      - pydantic==2.14.4
+      - pytorchvideo==0.1.5
+      - pyyaml==6.0.5
+      - requests==2.34.2
+      - safetensors==0.8.0
+      - scipy==1.17.1
+      - tabulate==0.10.0
+      - tensorboard==2.22.0
+      - timm==1.1.0
+      - torch==2.14.1
+      - torchvision==0.29.1
+      - tqdm==4.70.2

@@ -26,7 +26,7 @@ class FeatureStage:
     ) -> None:
         self.recipe, self.store, self.device, self.turn = recipe, store, device, gpu_turn(device)
         self.networks = {
-            name: StreamNetwork(recipe, name, load_network(recipe, name, weights), device, dtype)
+            name: StreamNetwork(recipe, name, load_network(recipe, name, weights, store), device, dtype)
             for name in recipe.weights
         }
         self.solve = FieldSolver(recipe.flow_recipe, device) if recipe.flow_recipe else None

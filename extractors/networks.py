@@ -13,6 +13,7 @@ from extractors.batching import Batcher
 from extractors.checkpoints import MismatchError, read_checkpoint
 from extractors.errors import ExtractionError
 from extractors.recipe import Crops, Recipe, WeightsSettings
+from extractors.store import Store
 from extractors.weights import weights_id
 
 
@@ -23,9 +24,9 @@ def build_network(features: str, stream: str, path: Path) -> nn.Module:
         raise ExtractionError(f"{path}: not the {stream} weights of {features}: {error}") from error
 
 
-def load_network(recipe: Recipe, stream: str, weights: WeightsSettings) -> nn.Module:
-    path = weights.weights_file(recipe.features, stream)
-    if weights_id(path) != recipe.weights[stream]:
+def load_network(recipe: Recipe, stream: str, weights: WeightsSettings, store: Store) -> nn.Module:
+    path = store.tuned_weights(recipe).get(stream) or weights.weights_file(recipe.features, stream)
+    if not recipe.is_tuned and weights_id(path) != recipe.weights[stream]:
         raise ExtractionError(f"{path}: these are not the {stream} weights that the recipe names")
     return build_network(recipe.features, stream, path)
 

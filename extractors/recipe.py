@@ -1,12 +1,13 @@
 """Everything that decides a shard's values, and the settings that it comes from."""
 
+import re
 from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from extractors.backbones import find_backbone
+from extractors.backbones import find_backbone, recipe_name
 from extractors.errors import ExtractionError
 from extractors.files import short_key
 from extractors.flow import PRESETS, FlowPreset
@@ -14,6 +15,12 @@ from extractors.weights import fetch, weights_id
 
 Crops = Literal["centre", "five", "ten", "whole"]
 STREAMS = ("rgb", "flow")
+TUNED = "tuned-"
+
+
+def folder_name(features: str) -> str:
+    name = Path(features).stem if features.endswith(".py") else features.partition("@")[0]
+    return re.sub(r"[^\w.-]|^\.", "-", name)
 
 
 class WeightsSettings(BaseModel):
@@ -27,12 +34,12 @@ class WeightsSettings(BaseModel):
         return given or fetch(find_backbone(features).streams[stream].weights, stream)
 
     def weights_id(self, features: str, stream: str) -> str:
-        known = None if getattr(self, f"weights_{stream}") else find_backbone(features).streams[stream].weights.id
-        return known or weights_id(self.weights_file(features, stream))
+        published = None if getattr(self, f"weights_{stream}") else find_backbone(features).streams[stream].weights
+        return (published and published.id) or weights_id(self.weights_file(features, stream))
 
 
 class FeatureSettings(WeightsSettings):
-    features: str = Field("i3d", description="The backbone that turns frames into features.")
+    features: str = Field("i3d", description="The backbone: a name, or a Python file of your own.")
     streams: Literal["both", "rgb", "flow"] = Field("both", description="Which streams to extract.")
     flow_preset: Literal["standard", "fast"] = Field("standard", description="`fast` is a coarser, quicker TV-L1.")
     stride: int | None = Field(None, ge=1, description="Frames from one row to the next; by default a row's length.")
@@ -68,7 +75,16 @@ class Recipe(BaseModel, frozen=True):
 
     @cached_property
     def key(self) -> str:
-        return f"{Path(self.features).stem}-{short_key(self.model_dump())}"
+        return f"{folder_name(self.features)}-{short_key(self.model_dump())}"
+
+    @property
+    def is_tuned(self) -> bool:
+        return any(weights.startswith(TUNED) for weights in self.weights.values())
+
+    def tuned(self, how: Any) -> "Recipe":
+        """With each stream's weights named by all that decides their fine-tuning."""
+        weights = {stream: TUNED + short_key([start, how]) for stream, start in self.weights.items()}
+        return Recipe(**self.model_dump() | {"weights": weights})
 
     @property
     def flow_recipe(self) -> FlowRecipe | None:
@@ -79,16 +95,17 @@ class ImportedRecipe(BaseModel, frozen=True):
     """Features that someone else extracted. All that we know of them is the name that the manifest gives."""
 
     from_videos: ClassVar[bool] = False
+    is_tuned: ClassVar[bool] = False
 
     imported: str
 
     @cached_property
     def key(self) -> str:
-        return f"{self.imported}-{short_key(self.model_dump())}"
+        return f"{folder_name(self.imported)}-{short_key(self.model_dump())}"
 
 
 def make_recipe(settings: FeatureSettings) -> Recipe:
-    backbone = find_backbone(settings.features)
+    backbone = find_backbone(features := recipe_name(settings.features))
     streams = [name for name in backbone.streams if settings.streams in ("both", name)]
     stride, short_side = settings.stride or backbone.window, settings.short_side or backbone.short_side
     crop_size = settings.crop_size or backbone.crop_size
@@ -102,8 +119,8 @@ def make_recipe(settings: FeatureSettings) -> Recipe:
         if stream not in backbone.streams and getattr(settings, f"weights_{stream}"):
             raise ExtractionError(f"features={settings.features} has no {stream} stream; drop weights_{stream}.")
     return Recipe(
-        features=settings.features,
-        weights={stream: settings.weights_id(settings.features, stream) for stream in streams},
+        features=features,
+        weights={stream: settings.weights_id(features, stream) for stream in streams},
         fps=backbone.fps,
         window=backbone.window,
         stride=stride,

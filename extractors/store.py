@@ -28,6 +28,10 @@ class Store:
         suffix = "zip" if isinstance(recipe, FlowRecipe) else "safetensors"
         return self.root / f"{recipe.key}/{video_id[:2]}/{video_id}.{suffix}"
 
+    def tuned_weights(self, recipe: Recipe) -> dict[str, Path]:
+        """By stream; empty unless the recipe is a fine-tuned one."""
+        return {name: self.root / recipe.key / f"{name}-weights.safetensors" for name in recipe.weights if recipe.is_tuned}
+
     def memo(self, name: str) -> FileMemo:
         return FileMemo(self.root / ".memo" / f"{name}.json")
 

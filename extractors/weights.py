@@ -1,4 +1,4 @@
-"""Finding, downloading and identifying checkpoint files. Imports torch only to download."""
+"""Finding, downloading and identifying checkpoint files."""
 
 import hashlib
 from dataclasses import dataclass
@@ -66,7 +66,9 @@ class HubFile:
         return f"https://huggingface.co/{self.repository}/resolve/main/model.safetensors"
 
 
-def fetch(published: WebFile | HubFile, stream: str) -> Path:
+def fetch(published: WebFile | HubFile | None, stream: str) -> Path:
+    if published is None:
+        raise ExtractionError(f"This backbone has no published {stream} weights; pass weights_{stream}=FILE.")
     try:
         return published.fetch()
     except OSError as error:

@@ -26,6 +26,12 @@ def video_files(paths: Iterable[Path]) -> list[Path]:
     return list(dict.fromkeys(files))
 
 
+def refuse_failures(failures: Sequence[VideoError], videos: int) -> None:
+    if failures:
+        heading = [f"{len(failures)} of {videos} videos cannot be used; the others are done."] * (videos > 1)
+        raise UserError("\n  ".join([*heading, *map(str, failures)]))
+
+
 def identify_files(paths: Sequence[Path], store: Store, cores: int) -> list[Video | VideoError]:
     with store.memo("videos") as memo, progress_bar("Checking videos", len(paths), unit=" videos") as bar:
         return identify(paths, memo, cores, bar.update)

@@ -27,13 +27,20 @@ def balance(entries: list[Entry], job_seconds: float, fewest_jobs: int) -> list[
     return batches
 
 
+def _distinct(entries: list[Entry]) -> list[Entry]:
+    return list({entry.content_id: entry for entry in entries}.values())
+
+
 class FeaturePlan:
     """A marker stands for the shards of a set of videos. It exists only while they all do."""
 
     def __init__(self, template: Job, dataset: Dataset, published: Published | None) -> None:
         self.template, self.dataset, self.published = template, dataset, published
         self.jobs: list[Job] = []
-        missing = self._missing(template.recipe, dataset.entries)
+        self.store, recipe = Store(template.settings.store_root), template.recipe
+        tuned = self.store.tuned_weights(recipe) if isinstance(recipe, Recipe) else {}
+        self.must_tune = not all(path.exists() for path in tuned.values())
+        missing = _distinct(dataset.entries) if self.must_tune else self._missing(recipe, dataset.entries)
         receipts = self._extraction(missing) if missing else []
         absent, self.markers, self.pending = {entry.content_id for entry in missing}, list[str](), list[str]()
         for entries in (dataset.split("train"), dataset.split("test", "predict")):
@@ -49,10 +56,8 @@ class FeaturePlan:
         self.training_marker = self.markers[0]
 
     def _missing(self, recipe: AnyRecipe, entries: list[Entry]) -> list[Entry]:
-        store = Store(self.template.settings.store_root)
-        distinct = {entry.content_id: entry for entry in entries}
-        with store.memo(recipe.key) as memo:
-            return [entry for video, entry in distinct.items() if not store.holds(recipe, video, memo)]
+        with self.store.memo(recipe.key) as memo:
+            return [entry for entry in _distinct(entries) if not self.store.holds(recipe, entry.content_id, memo)]
 
     def _job(self, stage: str, key: str, **fields: object) -> Job:
         return self.template.model_copy(update={"stage": stage, "key": key, **fields})
@@ -76,13 +81,16 @@ class FeaturePlan:
             return [self._add("extract", key, entries=missing, published=self.published)]
         before = [self._add("weights", short_key(recipe.key))]
         flows: dict[str, Path] = {}
-        if recipe.flow_recipe and settings.keep_flow:
-            for job in self._batches("flow", "Flow", self._missing(recipe.flow_recipe, missing), lambda _: []):
+        trained = _distinct(self.dataset.split("train")) if self.must_tune else []
+        if recipe.flow_recipe and (kept := self._missing(recipe.flow_recipe, missing if settings.keep_flow else trained)):
+            for job in self._batches("flow", "Flow", kept, lambda _: before[:1]):
                 flows |= {entry.content_id: job.receipt for entry in job.entries}
 
         def needs(batch: list[Entry]) -> list[Path]:
             return before + sorted({flows[entry.content_id] for entry in batch if entry.content_id in flows})
 
+        if trained:
+            before.append(self._add("tune", short_key(recipe.key), entries=trained, needs=needs(trained)))
         return [job.receipt for job in self._batches("extract", "Extracting", missing, needs)]
 
     def write(self) -> None:

@@ -1,6 +1,7 @@
 """Using a trained model on videos or on features."""
 
 import contextlib
+import hashlib
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -12,14 +13,16 @@ import platformdirs
 from numpy.typing import NDArray
 from pydantic import TypeAdapter
 
+from extractors.backbones import recipe_name
 from extractors.errors import VideoError
+from extractors.files import write_whole
 from extractors.hardware import HardwareSettings
 from extractors.recipe import ImportedRecipe, Recipe, WeightsSettings, differences
 from extractors.shards import Shard, load_shard
 from extractors.store import Store
 from pipeline.errors import UserError
 from pipeline.extract import extract_files
-from wtalc.decoding import Timeline, decode
+from wtalc.decoding import Timeline
 from wtalc.findings import CONFIDENT, findings
 from wtalc.model import Model
 from wtalc.prediction import Prediction
@@ -61,6 +64,7 @@ class Localizer:
         *,
         weights_rgb: Path | str | None = None,
         weights_flow: Path | str | None = None,
+        features: Path | str | None = None,  # the file of the user's own backbone, if the model was trained on one
         store: Path | str | None = None,
         device: str = "auto",
         cores: int | None = None,
@@ -73,6 +77,8 @@ class Localizer:
         self.recipe: Recipe | ImportedRecipe = TypeAdapter(Recipe | ImportedRecipe).validate_python(self.model.card.recipe)
         self.weights = WeightsSettings.model_validate({"weights_rgb": weights_rgb, "weights_flow": weights_flow})
         self.store = Store(Path(store) if store else _default_store(self.path))
+        if features:
+            recipe_name(str(features))
 
     def localize(self, source: Path | str | Shard) -> Result:
         """From a video, a shard's path, or a loaded shard."""
@@ -103,22 +109,32 @@ class Localizer:
         if videos:
             if not isinstance(self.recipe, Recipe):
                 raise UserError(f"{self.path} was trained on imported features, so it cannot be given a video.")
-            weights = self._weights(self.recipe)
-            extracted = iter(extract_files(videos, self.recipe, self.store, weights, self.hardware, self.cores))
+            weights, store = self._weights(self.recipe), self._store_with_tuned_weights(self.recipe)
+            extracted = iter(extract_files(videos, self.recipe, store, weights, self.hardware, self.cores))
         return (path if path.suffix == ".safetensors" else next(extracted) for path in paths)
 
     def _weights(self, recipe: Recipe) -> WeightsSettings:
         for stream, wanted in recipe.weights.items():
             given = getattr(self.weights, f"weights_{stream}")
-            if given and self.weights.weights_id(recipe.features, stream) != wanted:
+            if given and not recipe.is_tuned and self.weights.weights_id(recipe.features, stream) != wanted:
                 raise UserError(f"{given} is not the {stream} weights file that {self.path} was trained with ({wanted}).")
         return self.weights
 
+    def _store_with_tuned_weights(self, recipe: Recipe) -> Store:
+        """The store itself if it holds the model's own fine-tuned weights, or else a part of it that is given them."""
+        own, store = self.model.attachments, self.store
+        if any(not path.exists() or path.read_bytes() != own[name] for name, path in store.tuned_weights(recipe).items()):
+            store = Store(store.root / f"tuned-{hashlib.sha256(b''.join(own.values())).hexdigest()[:16]}")
+            for name, path in store.tuned_weights(recipe).items():
+                if not path.exists():
+                    write_whole(path, own[name])
+        return store
+
     def _result(self, features: NDArray[np.float32], timeline: Timeline) -> Result:
         prediction = self.model.predict(features)
-        ranked = decode(prediction, timeline, self.decoding)
+        ranked, calibration = self.model.rank(prediction, timeline, self.decoding), self.model.card.calibration
         return Result(
-            [Detection(self.classes[label], *rest) for label, *rest in findings(prediction, timeline, ranked)],
+            [Detection(self.classes[label], *rest) for label, *rest in findings(prediction, timeline, calibration)],
             [Detection(self.classes[label], *rest) for label, *rest in ranked],
             dict(zip(self.classes, prediction.probabilities.tolist(), strict=True)),
             prediction,

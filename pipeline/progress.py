@@ -9,6 +9,7 @@ from tqdm import tqdm
 from extractors.store import Video
 
 LOG_INTERVAL_SECONDS = 15
+LINE = "{desc}: {n:,} of {total:,}{unit}, {remaining} left{postfix}"
 FOOTAGE = "{desc}: {n:,.0f} of {total:,.0f} s of footage, {rate_noinv_fmt}, {remaining} left"
 
 
@@ -22,10 +23,11 @@ class _Lines:
 
 
 def progress_bar(title: str, total: float, **options: Any) -> "tqdm[NoReturn]":
-    """Shows nothing for work that ends within a second."""
+    """Shows nothing for work that ends quickly."""
     if not sys.stderr.isatty():
-        options = {"file": _Lines(), "mininterval": LOG_INTERVAL_SECONDS, "maxinterval": 3600, "ncols": 0} | options
-    return tqdm(desc=title, total=total, delay=1, miniters=0, **options)
+        quiet = {"delay": LOG_INTERVAL_SECONDS, "mininterval": LOG_INTERVAL_SECONDS, "maxinterval": 3600}
+        options = {"file": _Lines(), "bar_format": LINE} | quiet | options
+    return tqdm(desc=title, total=total, **{"delay": 1, "miniters": 0} | options)
 
 
 class FootageProgress:

@@ -1,7 +1,9 @@
-"""The files of a run that other programs read: detections, class probabilities and metrics."""
+"""The files of a run that other programs read: detections, class probabilities, metrics and the index of shards."""
 
 import math
+import os
 from collections.abc import Iterable, Mapping
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +16,9 @@ from pipeline.manifests.spreadsheet import read_text
 from wtalc.segments import Segments
 
 FORMAT_VERSION = 1
-Ranked = Mapping[str, Iterable[tuple[str, float, float, float]]]  # video -> label, start, end, score
+INDEX = "shards.json"
+Found = tuple[str, float, float, float]  # label, start, end, score
+Ranked = Mapping[str, Iterable[Found]]  # by video
 
 
 def write_json(path: Path, value: Any, indent: bool = False) -> None:
@@ -36,39 +40,63 @@ def write_detections(path: Path, videos: Ranked) -> None:
     write_json(path, {"version": f"wtalc {FORMAT_VERSION}", "external_data": external, "results": results})
 
 
-def read_detections(path: Path) -> Segments:
+def read_by_video(path: Path) -> dict[str, list[Found]]:
     """ActivityNet's JSON, or Thumos14's lines of `video start end class score`."""
-    with path.open("rb") as file:
-        is_json = path.suffix.lower() == ".json" or file.read(64).lstrip().startswith(b"{")
-    return Segments.of(_json_rows(path) if is_json else _text_rows(path))
+    text = read_text(path)
+    return _from_json(path) if path.suffix.lower() == ".json" or text.lstrip().startswith("{") else _from_lines(path, text)
 
 
-def _json_rows(path: Path) -> list[tuple[Any, ...]]:
-    document, rows = read_json(path), []
+def read_detections(path: Path) -> Segments:
+    return Segments.of((video, *each) for video, found in read_by_video(path).items() for each in found)
+
+
+def _from_json(path: Path) -> dict[str, list[Found]]:
+    document, videos = read_json(path), dict[str, list[Found]]()
     if not isinstance(document, dict) or not isinstance(document.get("results"), dict):
         raise UserError(f'{path}: it has no "results" of videos, as ActivityNet\'s result format does')
     for video, found in document["results"].items():
-        each = found
+        each, videos[video] = found, []
         try:
             for each in found:
                 start, end = each["segment"]
-                rows.append((video, str(each["label"]), float(start), float(end), float(each["score"])))
+                videos[video].append((str(each["label"]), float(start), float(end), float(each["score"])))
         except (KeyError, TypeError, ValueError) as error:
             needs = "a label, a finite score and a segment [start, end]"
             raise UserError(f"{path}: a detection in {video} lacks {needs}: {str(each)[:120]}") from error
-    return rows
+    return videos
 
 
-def _text_rows(path: Path) -> list[tuple[Any, ...]]:
-    rows = []
-    for number, line in enumerate(read_text(path).splitlines(), 1):
+def _from_lines(path: Path, text: str) -> dict[str, list[Found]]:
+    videos: dict[str, list[Found]] = {}
+    for number, line in enumerate(text.splitlines(), 1):
         try:
             if line.strip():
                 video, start, end, label, score = line.strip().rsplit(maxsplit=4)
-                rows.append((video, label, float(start), float(end), float(score)))
-                if not all(map(math.isfinite, rows[-1][2:])):
+                found = label, float(start), float(end), float(score)
+                if not all(map(math.isfinite, found[1:])):
                     raise ValueError
+                videos.setdefault(video, []).append(found)
         except ValueError as error:
             layout = "`video start end class score`, with finite numbers"
             raise UserError(f"{path}:{number}: {line[:80]!r} is not {layout}") from error
-    return rows
+    return videos
+
+
+def readable(path: Path | str) -> str:
+    """A file's name as text, even if its bytes are not UTF-8."""
+    return os.fsencode(path).decode(errors="backslashreplace")
+
+
+def write_index(path: Path, shards: Mapping[str, Path]) -> None:
+    """Each video's shard, counted from the index's own folder."""
+    home = str(path.parent.resolve())
+    folder = cache(lambda parent: os.path.relpath(os.path.realpath(parent), home))
+    listed = {readable(video): f"{folder(shard.parent)}/{shard.name}" for video, shard in shards.items()}
+    write_json(path, {"version": FORMAT_VERSION, "shards": listed}, indent=True)
+
+
+def read_index(path: Path) -> dict[str, Path]:
+    document = read_json(path)
+    if not isinstance(document, dict) or not isinstance(document.get("shards"), dict) or not document["shards"]:
+        raise UserError(f"{path}: it is not a {INDEX} that lists shards")
+    return {video: path.parent / str(shard) for video, shard in document["shards"].items()}

@@ -25,6 +25,15 @@ class ScoreSettings(BaseModel):
     )
 
 
+class TuneSettings(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    tune_passes: float = Field(
+        20, ge=0, description="Passes over the training videos that fine-tune `untrimmednet`; 0 leaves it frozen."
+    )
+    tune_learning_rate: float = Field(3e-4, gt=0, description="AdamW's highest rate in fine-tuning.")
+
+
 class RunSettings(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
 
@@ -47,7 +56,7 @@ class RunSettings(BaseModel):
         return self.store or self.results / "features"
 
 
-class Settings(ScoreSettings, DecodeSettings, TrainSettings, HardwareSettings, FeatureSettings, RunSettings):
+class Settings(ScoreSettings, DecodeSettings, TrainSettings, TuneSettings, HardwareSettings, FeatureSettings, RunSettings):
     def part(self, kind: type[Model]) -> Model:
         return kind.model_validate({name: getattr(self, name) for name in kind.model_fields})
 

@@ -34,8 +34,9 @@ def detection_table(name: str, seeds: Sequence[dict[str, Any]]) -> list[list[str
     ]
 
 
-def text_table(rows: list[list[str]]) -> str:
-    return tabulate(rows, "firstrow", disable_numparse=True, colalign=["left"] + ["right"] * (len(rows[0]) - 1))
+def text_table(rows: list[list[str]], text_columns: int = 1) -> str:
+    alignments = ["left"] * text_columns + ["right"] * (len(rows[0]) - text_columns)
+    return tabulate(rows, "firstrow", disable_numparse=True, colalign=alignments)
 
 
 def summarise(folder: Path, runs: Sequence[Path]) -> str:
@@ -44,4 +45,5 @@ def summarise(folder: Path, runs: Sequence[Path]) -> str:
         lines += [f"Detection mAP (%), {seeds[0]['protocol']} protocol", text_table(table)]
     if seeds[0]["classification_map"] is not None:
         lines.append(f"Classification mAP (%): {spread([seed['classification_map'] for seed in seeds])}")
-    return "\n".join([*lines, f"Model: {runs[0] / 'model.safetensors'}", f"Report: {folder / 'report.html'}"])
+    files = {"Detections": runs[0] / "findings.csv", "Model": runs[0] / "model.safetensors", "Report": folder / "report.html"}
+    return "\n".join([*lines, *(f"{name}: {path}" for name, path in files.items())])

@@ -17,7 +17,9 @@ from pipeline.jobs.job import Job
 from pipeline.manifests.check import describe
 from pipeline.manifests.manifest import open_manifest
 from pipeline.plan import Plan, method_folder
+from pipeline.results import INDEX, write_index
 from pipeline.shipped import PACKAGE, SHIPPED
+from pipeline.store_users import record_use
 from pipeline.summary import summarise
 
 SLOWEST_SECONDS_PER_SECOND = 10  # of one core for a second of footage, with room to spare
@@ -52,6 +54,7 @@ class Session:
             except Timeout:
                 say(f"Another run is writing to {folder}; waiting for it.")
                 self.lock.acquire()
+            record_use(self.manifest)
         say("\n".join([describe(self.plan.dataset), *(f"Note: {note}" for note in self.plan.dataset.notes)]))
         self.plan.features.write()
         self.pending_markers = "|".join(self.plan.features.pending) or self.pending_markers
@@ -86,6 +89,7 @@ class Session:
 
     def finish(self) -> None:
         plan = self.plan
+        write_index(plan.folder.parent / INDEX, {entry.name: plan.template.shard(entry) for entry in plan.dataset.entries})
         used = {plan.template.dataset_file, *map(Path, [*plan.written.values(), *plan.features.markers])}
         for pattern in ("*.job", "*.receipt", "dataset-*.json"):
             for path in set(plan.jobs_folder.glob(pattern)) - used:

@@ -1,5 +1,8 @@
 """From activations to timed detections."""
 
+import bisect
+from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,6 +12,7 @@ from wtalc.prediction import Prediction
 from wtalc.settings import DecodeSettings
 
 Floats = NDArray[np.float64]
+Decoded = list[tuple[int, float, float, float]]  # class, start, end, score
 VIDEO_SCORE_WEIGHT = 0.7
 
 
@@ -48,8 +52,8 @@ def smooth(activations: Floats, window: int) -> Floats:
     return np.asarray(savgol_filter(activations, window, 1, axis=0))
 
 
-def decode(prediction: Prediction, timeline: Timeline, settings: DecodeSettings) -> list[tuple[int, float, float, float]]:
-    """The paper's two thresholds. Gives class, start, end and score, the best first."""
+def decode(prediction: Prediction, timeline: Timeline, settings: DecodeSettings) -> Decoded:
+    """The paper's two thresholds. The best detection comes first."""
     activations, found = smooth(prediction.activations.astype(float), settings.smooth_rows), []
     for label in np.flatnonzero(prediction.scores > settings.class_threshold).tolist():
         curve = activations[:, label]
@@ -59,3 +63,15 @@ def decode(prediction: Prediction, timeline: Timeline, settings: DecodeSettings)
                 score = curve[first:end].max() + VIDEO_SCORE_WEIGHT * prediction.scores[label]
                 found.append((label, start, stop, float(score)))
     return sorted(found, key=lambda detection: -detection[3])
+
+
+def without_overlaps(found: Iterable[tuple[str, float, float, float]]) -> list[tuple[str, float, float, float]]:
+    """Of detections (label, start, end, score), the best of each class that overlap no better one."""
+    kept, taken = [], defaultdict[str, list[tuple[float, float]]](list)
+    for label, start, end, score in sorted(found, key=lambda detection: -detection[3]):
+        others = taken[label]
+        place = bisect.bisect(others, (start, end))
+        if all(other_end <= start or end <= other_start for other_start, other_end in others[max(place - 1, 0) : place + 1]):
+            others.insert(place, (start, end))
+            kept.append((label, start, end, score))
+    return kept

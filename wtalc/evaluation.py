@@ -116,7 +116,7 @@ def detection_ap(
     row_seconds: float = PAPER_ROW_SECONDS,
 ) -> dict[str, list[float]]:
     """For each class that has truth, its AP at each IoU."""
-    _refuse_nonsense(detections)
+    refuse_nonsense(detections)
     rules, ambiguous = PROTOCOLS[protocol], ambiguous or Segments.of([])
     if not rules.scores_videos_without_truth:
         detections = detections[detections.in_videos(truth.videos)]
@@ -142,7 +142,7 @@ def detection_ap(
     return table
 
 
-def _refuse_nonsense(detections: Segments) -> None:
+def refuse_nonsense(detections: Segments) -> None:
     faults = {
         "is not a finite number": ~(np.isfinite(detections.bounds).all(axis=1) & np.isfinite(detections.scores)),
         "ends before it starts": detections.bounds[:, 1] < detections.bounds[:, 0],

@@ -14,6 +14,14 @@ FORMAT_VERSION = 1
 METADATA_KEY = "wtalc.model"
 
 
+class Calibration(BaseModel, frozen=True):
+    """Each class's activations in the training videos."""
+
+    floors: list[float] = []  # its usual level in videos without it
+    cuts: list[float] = []  # the level at which a detection's confidence is a half
+    peaks: list[float] = []  # its usual highest level in videos with it
+
+
 class ModelCard(BaseModel, frozen=True):
     version: int = FORMAT_VERSION
     classes: list[str]
@@ -21,6 +29,8 @@ class ModelCard(BaseModel, frozen=True):
     stream_widths: list[int]
     settings: TrainSettings
     seed: int
+    median_rows: int = 1  # of the training videos
+    calibration: Calibration = Calibration()
     recipe: dict[str, Any] = {}  # of the features that it was trained on
     decoding: DecodeSettings = DecodeSettings()  # the data set's own, for use on new videos
 

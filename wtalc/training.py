@@ -1,8 +1,9 @@
 """The training loop. Every step draws from the seed and its own number, so a resumed run equals an unbroken one."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
+from typing import Generic, TypeVar
 
 import numpy as np
 import orjson
@@ -10,36 +11,34 @@ import safetensors.torch
 import torch
 from safetensors import safe_open
 
-from wtalc.batches import Sampler, TrainingVideo
+from wtalc.batches import Batch, Sampler, TrainingVideo
 from wtalc.errors import InputError
-from wtalc.losses import weight_decay
-from wtalc.methods import METHODS
-from wtalc.model import Model
+from wtalc.learner import Learner
+from wtalc.methods import METHODS, Method
 from wtalc.model_card import ModelCard
 
 CURVE_POINTS = 200
 MOST_STEPS_PER_POINT = 100
 CPU = torch.device("cpu")
+Network = TypeVar("Network", bound=Learner)
 
 
-class Trainer:
+class Trainer(Generic[Network]):
     def __init__(
         self,
-        videos: Sequence[TrainingVideo],
-        card: ModelCard,
-        device: torch.device = CPU,
-        dtype: torch.dtype = torch.float32,
-        cache_bytes: float = math.inf,
+        build: Callable[[], Network],
+        draw: Callable[[np.random.Generator], Batch],
+        steps: int,
+        seed: int,
+        device: torch.device,
+        dtype: torch.dtype,
     ) -> None:
-        self.card, self.device, settings = card, device, card.settings
-        self.dtype = torch.float32 if dtype == torch.float16 else dtype  # float16 gradients would underflow
-        self.sampler = Sampler(videos, len(card.classes), settings, device, self.dtype, cache_bytes)
-        self.step, self.steps = 0, settings.steps_for(len(videos))
+        self.draw, self.steps, self.seed, self.device, self.dtype = draw, steps, seed, device, dtype
+        self.step = 0
         self.curves: list[dict[str, float]] = []
         self._seed()
-        self.network = METHODS[settings.method](card).to(device)
-        decay = weight_decay(settings.weight_penalty)
-        self.optimizer = torch.optim.Adam(self.network.parameters(), settings.learning_rate, weight_decay=decay, fused=True)
+        self.network = build().to(device)
+        self.optimizer = self.network.optimizer()
 
     def run(self) -> Iterator[dict[str, float]]:
         """Train to the end. Yields the step and the mean losses at each point of the curves, where it may be saved."""
@@ -48,28 +47,29 @@ class Trainer:
             losses = [self.take_step() for _ in range(min(interval, self.steps - self.step))]
             point = {name: torch.stack([step[name] for step in losses]).mean().item() for name in losses[0]}
             if not math.isfinite(point["total"]):
-                raise InputError(f"Training diverged by step {self.step}; lower learning_rate.")
+                raise InputError(f"Training diverged by step {self.step}; lower the learning rate.")
             self.curves.append({"step": self.step} | point)
             yield self.curves[-1]
+        self.network.eval()
 
     def take_step(self) -> dict[str, torch.Tensor]:
         self.step += 1
-        batch = self.sampler.batch(self._seed())
+        batch, progress = self.draw(self._seed()), (self.step - 0.5) / self.steps
         with torch.autocast(self.device.type, torch.bfloat16, enabled=self.dtype == torch.bfloat16):
-            losses = self.network.train().loss(batch)
+            losses = self.network.train().loss(batch, progress)
         self.optimizer.zero_grad()
-        losses["total"].backward()  # type: ignore[no-untyped-call]
+        losses["total"].backward()
+        for group in self.optimizer.param_groups:
+            group["lr"] = self.network.rate(progress) * group.get("boost", 1)
         self.optimizer.step()
         return {name: loss.detach() for name, loss in losses.items()}
-
-    def model(self) -> Model:
-        return Model(self.card, self.network.eval())
 
     def checkpoint(self) -> bytes:
         tensors = {f"network/{name}": value for name, value in self.network.state_dict().items()}
         for index, state in self.optimizer.state_dict()["state"].items():
             tensors |= {f"{index}/{name}": value for name, value in state.items()}
-        return safetensors.torch.save(tensors, {"curves": orjson.dumps(self.curves).decode()})
+        packed = {name: value.contiguous() for name, value in tensors.items()}
+        return safetensors.torch.save(packed, {"curves": orjson.dumps(self.curves).decode()})
 
     def resume(self, checkpoint: Path) -> None:
         groups: dict[str, dict[str, torch.Tensor]] = {}
@@ -83,9 +83,27 @@ class Trainer:
         self.step = int(self.curves[-1]["step"])
 
     def _seed(self) -> np.random.Generator:
-        random = np.random.default_rng([self.card.seed, self.step])
+        random = np.random.default_rng([self.seed, self.step])
         seed = int(random.integers(2**62))
         torch.default_generator.manual_seed(seed)
         if self.device.type == "cuda":
             torch.cuda.manual_seed(seed)
         return random
+
+
+def weak_trainer(
+    videos: Sequence[TrainingVideo],
+    card: ModelCard,
+    device: torch.device = CPU,
+    dtype: torch.dtype = torch.float32,
+    cache_bytes: float = math.inf,
+) -> Trainer[Method]:
+    dtype = torch.float32 if dtype == torch.float16 else dtype  # float16 gradients would underflow
+    sampler = Sampler(videos, len(card.classes), card.settings, device, dtype, cache_bytes)
+
+    def build() -> Method:
+        network = METHODS[card.settings.method](card)
+        network.prepare(videos)
+        return network
+
+    return Trainer(build, sampler.batch, card.settings.steps_for(len(videos)), card.seed, device, dtype)

@@ -1,10 +1,13 @@
 """pytorchvideo's networks, cut before their classifiers."""
 
 import warnings
+from collections import OrderedDict
 from typing import Any
 
 import torch
 from torch import nn
+
+SLOW_FRAMES = (0, 4, 8, 13, 17, 22, 26, 31)  # 8 of SlowFast's 32, evenly spaced from the first to the last
 
 
 class GlobalMean(nn.Module):
@@ -12,11 +15,34 @@ class GlobalMean(nn.Module):
         return x.float().mean(dim=(2, 3, 4))
 
 
+class Headless(nn.Module):
+    """Keeps the name `blocks`, which the checkpoints use."""
+
+    def __init__(self, blocks: nn.ModuleList, two_paths: bool) -> None:
+        super().__init__()
+        self.blocks, self.two_paths, self.mean = blocks, two_paths, GlobalMean()
+
+    def forward(self, clips: torch.Tensor) -> torch.Tensor:
+        x: Any = [clips[:, :, list(SLOW_FRAMES)], clips] if self.two_paths else clips
+        for block in self.blocks:
+            x = block(x)
+        return torch.cat([self.mean(path) for path in (x if self.two_paths else [x])], dim=1)
+
+
 def headless(name: str, **options: Any) -> nn.Module:
     """On the meta device, ready for `fill`."""
     with warnings.catch_warnings(action="ignore", category=FutureWarning):  # it still calls torch.jit.script
+        from pytorchvideo.layers.swish import Swish
         from pytorchvideo.models import hub
     with torch.device("meta"):
-        network: nn.Module = getattr(hub, name)(**options)
-    network.get_submodule("blocks")[-1] = GlobalMean()  # type: ignore[operator]
-    return network
+        blocks = getattr(hub, name)(**options).blocks
+    two_paths = name.startswith("slowfast")
+    if name.startswith("x3d"):  # its head has two more convolutions, around the pooling
+        blocks[-1].pool.pool = nn.AdaptiveAvgPool3d(1)
+        blocks[-1] = nn.Sequential(OrderedDict(pool=blocks[-1].pool))
+    else:
+        del blocks[-2 if two_paths else -1 :]
+    for path, module in list(blocks.named_modules()):
+        if isinstance(module, Swish):
+            blocks.set_submodule(path, nn.SiLU())  # the same function, in one pass
+    return Headless(blocks, two_paths)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from extractors.backbones import recipe_name
 from extractors.files import write_whole
 from pipeline.errors import exit_on_user_error, say
 from pipeline.jobs.job import Job
@@ -49,6 +50,7 @@ def main(path: Path, threads: int, log: Path) -> None:
 
     with exit_on_user_error(report), contextlib.ExitStack() as held:
         job = Job.model_validate_json(path.read_bytes())
+        recipe_name(job.settings.features)  # runs the file of a user's own backbone
         if job.gpus > 1 and job.stage in ("tune", "extract", "train"):
             claim_gpu(job.gpus, held)
         if job.stage in RECEIPT_STAGES:

@@ -1,4 +1,6 @@
-"""Running one model over the test and predict videos."""
+"""Running one model over the videos that get detections."""
+
+from dataclasses import replace
 
 import torch
 
@@ -14,12 +16,14 @@ from wtalc.settings import DecodeSettings
 
 def detect(job: Job, threads: int) -> None:
     torch.set_num_threads(threads)
-    localizer = Localizer(job.folder / "model.safetensors", device="cpu", decoding=job.settings.part(DecodeSettings))
-    entries = job.dataset.split("test", "predict")
+    localizer = Localizer(job.details["model"], device="cpu", decoding=job.settings.part(DecodeSettings))
+    entries = job.dataset.searched
     ranked, confident, probabilities, timelines = {}, {}, {}, {}
     with progress_bar(f"Detecting {job.folder}", len(entries), unit=" videos") as bar:
         for entry in entries:
             result, name = localizer.localize(load_shard(job.shard(entry))), entry.name
+            if entry.split == "train":  # its tags say what it holds, and only the times are wanted
+                result = replace(result, candidates=[f for f in result.candidates if f.label in (entry.labels or ())])
             ranked[name], confident[name], probabilities[name] = result.ranked, result.detections, result.probabilities
             timelines[name] = timeline_record(result, entry.labels or [])
             bar.update()

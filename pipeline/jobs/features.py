@@ -17,8 +17,9 @@ from pipeline.results import load_json
 def check_weights(job: Job, _: int) -> None:
     from extractors.networks import build_network
 
-    for stream in job.recipe.weights if isinstance(job.recipe, Recipe) else ():
-        build_network(job.settings.features, stream, job.settings.weights_file(job.settings.features, stream))
+    assert isinstance(job.recipe, Recipe)
+    for stream in job.recipe.weights:
+        build_network(job.recipe.features, stream, job.settings.weights_file(job.recipe.features, stream))
 
 
 def _run(job: Job, recipe: Recipe | FlowRecipe, hardware: HardwareSettings, threads: int) -> dict[str, str]:
@@ -45,7 +46,12 @@ def extract_batch(job: Job, threads: int) -> dict[str, str]:
 
 
 def collect(job: Job, _: int) -> None:
-    causes = {video: cause for receipt in job.needs for video, cause in load_json(receipt).items()}
+    refuse_bad_videos(job, {})
+
+
+def refuse_bad_videos(job: Job, causes: dict[str, str]) -> None:
+    """Those in `causes`, and those in the receipts of the jobs before this one."""
+    causes = causes | {video: cause for receipt in job.needs for video, cause in load_json(receipt).items()}
     bad = [entry for entry in job.dataset.entries if entry.content_id in causes]
     if bad:
         advice = offer_exclusion(job.dataset, job.settings, [entry.name for entry in bad])

@@ -39,6 +39,17 @@ class Dataset:
         return [entry for entry in self.entries if entry.split in splits]
 
     @property
+    def searched(self) -> list[Entry]:
+        """The videos that get detections. With no others, those are the training videos themselves."""
+        return self.split("test", "predict") or self.entries
+
+    def tagged_for_training(self) -> list[tuple[Entry, list[int]]]:
+        """With their classes' numbers. By content, so that renaming or reordering videos gives the same model."""
+        numbers = {label: number for number, label in enumerate(self.classes)}
+        entries = sorted(self.split("train"), key=lambda entry: (entry.content_id, entry.labels))
+        return [(entry, [numbers[label] for label in entry.labels or ()]) for entry in entries]
+
+    @property
     def classes(self) -> list[str]:
         return sorted({label for entry in self.split("train") for label in entry.labels or ()})
 

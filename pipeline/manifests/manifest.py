@@ -26,7 +26,7 @@ YAML_SUFFIXES = (".yaml", ".yml")
 
 
 class PaperFigures(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True)
+    model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
 
     detection: dict[str, dict[str, float]] = {}  # experiment -> IoU or "average" -> mAP
     classification: dict[str, float] = {}
@@ -134,7 +134,9 @@ def open_manifest(config: Mapping[str, Any]) -> Manifest:
     if misplaced := whole.settings.keys() & {"dataset", "data", "dataset_options"}:
         raise UserError(f"{path}: {min(misplaced)} does not belong under settings; remove it")
     own = validated(Settings, whole.settings, path)
-    beside = {name: path.parent / value.expanduser() for name, value in own if name in own.model_fields_set and isinstance(value, Path)}
+    beside: dict[str, Any] = {name: path.parent / value.expanduser() for name, value in own if name in own.model_fields_set and isinstance(value, Path)}
+    if own.features.endswith(".py"):
+        beside["features"] = str(path.parent / Path(own.features).expanduser())
     settings = validated(Settings, whole.settings | beside | dict(config))
     paths = {name: value.expanduser() for name, value in settings if isinstance(value, Path)}
     settings = settings.model_copy(update=paths)

@@ -125,7 +125,7 @@ def load_array(path: Path) -> NDArray[Any]:
             raise UserError(f"{path}: it cannot be read as a NumPy array: {error}") from error
 
 
-def export_features(shards: Iterator[tuple[str, Shard]], layout: Layout, out: Path) -> None:
+def write_layout(shards: Iterator[tuple[str, Shard]], layout: Layout, out: Path) -> None:
     def save(path: Path, array: NDArray[Any]) -> None:
         with replacing(path) as temporary, io.FileIO(temporary, "w") as file:
             np.save(file, array)

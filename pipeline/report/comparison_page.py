@@ -39,7 +39,7 @@ def write_comparison(job: Job, _: int) -> None:
 
 def _figures(job: Job, run: Path, is_paper: bool) -> dict[str, Any]:
     figures: dict[str, Any] = load_json(run / "metrics.json")
-    figures["seconds_per_step"] = load_json(run / "training.json")["seconds_per_step"]
+    figures["seconds_per_step"] = load_json(Path(job.details["models"][str(run)]).with_name("training.json"))["seconds_per_step"]
     if is_paper and job.details["paper"]["detection"]:
         detections, truth = read_detections(run / "detections.json"), dataset_truth(job.dataset)
         columns = {iou for row in job.details["paper"]["detection"].values() for iou in row} - {"average"}

@@ -88,7 +88,7 @@ def _damage(job: Job) -> list[str]:
 
 
 def _videos(job: Job, timelines: dict[str, Any], page: Path) -> list[dict[str, Any]]:
-    entries, truth = job.dataset.split("test", "predict"), dataset_truth(job.dataset)
+    entries, truth = job.dataset.searched, dataset_truth(job.dataset)
     scored = truth.tags.keys() - truth.unscored if len(truth.segments) else set()
     records = {
         entry.name: timelines[entry.name]

@@ -20,6 +20,7 @@ rule flow:
     """With keep_flow=true: compute optical flow on CPUs, and keep it in the store."""
     input:
         job="{jobs}/flow-{key}.job",
+        earlier=session.receipts_needed("flow"),
     output:
         receipt="{jobs}/flow-{key}.receipt",
     log:

@@ -23,7 +23,7 @@ rule train:
 rule detect:
     input:
         job=lambda wildcards: session.plan.job("detect", wildcards.folder),
-        model="{folder}/model.safetensors",
+        model=lambda wildcards: session.plan.model_of(wildcards.folder),
         features=lambda _: session.plan.features.markers,
     output:
         detections="{folder}/detections.json",

@@ -1,4 +1,3 @@
 # This machine's GPUs. Each gets its own extraction jobs and an equal share of the cores.
 cores: all
-config:
-  - device=cuda
+configfile: settings.yaml  # not `config`, which --config on the command line would replace whole

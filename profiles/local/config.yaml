@@ -1,4 +1,3 @@
 # This machine's CPUs, even if it has a GPU.
 cores: all
-config:
-  - device=cpu
+configfile: settings.yaml  # not `config`, which --config on the command line would replace whole

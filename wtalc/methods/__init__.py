@@ -1,6 +1,7 @@
 """The methods, by the name that `method=` takes."""
 
 from wtalc.methods.paper import Wtalc
+from wtalc.methods.plus import WtalcPlus
 
-Method = Wtalc
-METHODS: dict[str, type[Method]] = {"wtalc": Wtalc}
+Method = Wtalc | WtalcPlus
+METHODS: dict[str, type[Method]] = {"wtalc": Wtalc, "wtalc_plus": WtalcPlus}

@@ -1,0 +1,1 @@
+"""Every measured figure of speed and memory: `python -m benchmarks --help`."""

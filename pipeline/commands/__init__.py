@@ -1,0 +1,1 @@
+"""One file for each command of `wtalc`. Their options and help are in `cli.py`."""
