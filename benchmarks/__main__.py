@@ -25,7 +25,9 @@ def main(sections: tuple[str, ...], **given: Path | None) -> None:
     """Measure the named sections, or all of them, and print Markdown tables. Run it on an idle machine."""
     device, dtype = HardwareSettings().torch_target()
     gpu = f", {torch.cuda.get_device_name()}" if device.type == "cuda" else ""
-    print(f"{torch.cpu.get_capabilities().get('cpu_name', platform.machine())}, {available_cores()} cores{gpu}, {dtype}")
+    print(
+        f"{torch.cpu.get_capabilities().get('cpu_name', platform.machine())}, {available_cores()} cores{gpu}, {dtype}"
+    )
     for name in sections or SECTIONS:
         with tempfile.TemporaryDirectory() as work:
             try:

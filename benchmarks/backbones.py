@@ -33,7 +33,10 @@ def untrained_checkpoint(name: str, path: Path) -> Path:
 
 
 def measure(inputs: Inputs) -> Rows:
-    video, (cpu, dtype) = joined_video(inputs["footage"], inputs.work / "v.mp4", SECONDS), HardwareSettings(device="cpu").torch_target()
+    video, (cpu, dtype) = (
+        joined_video(inputs["footage"], inputs.work / "v.mp4", SECONDS),
+        HardwareSettings(device="cpu").torch_target(),
+    )
     yield ["Backbone", "Width", "Eager ms a row", "Ours", "Speed", "Cosine", "Frames a second", "Time and peak memory"]
     for name in [*BACKBONES, *TIMM]:
         given = {"weights_rgb": untrained_checkpoint(name, inputs.work / "w.pyth")} if name in KINETICS else {}
@@ -44,11 +47,24 @@ def measure(inputs: Inputs) -> Rows:
             shape = 1, len(spec.frames), backbone.crop_size, backbone.crop_size, 3 if stream == "rgb" else 2
             clip = network_input(torch.randint(120, 137, shape, dtype=torch.uint8), spec)
             with torch.inference_mode():
-                stock, ours = partial(build(), clip.contiguous()), partial(accelerate(build(), cpu, dtype), clip.to(dtype))
-                stock_time, our_time = stock_time + seconds(stock, 3, warm_up=True), our_time + seconds(ours, 5, warm_up=True)
+                stock, ours = (
+                    partial(build(), clip.contiguous()),
+                    partial(accelerate(build(), cpu, dtype), clip.to(dtype)),
+                )
+                stock_time, our_time = (
+                    stock_time + seconds(stock, 3, warm_up=True),
+                    our_time + seconds(ours, 5, warm_up=True),
+                )
                 widths.append(str(ours().shape[1]))
                 cosines.append(float(torch.cosine_similarity(stock(), ours())))
         flags = [f"--{key.replace('_', '-')}={path}" for key, path in given.items()]
         spent = cost([*WTALC, "extract", video, "--out", inputs.work / "store", "--features", name, *flags])
         times = f"{1000 * stock_time:.0f}", f"{1000 * our_time:.0f}", f"{stock_time / our_time:.1f}x"
-        yield [name, " + ".join(widths), *times, f"{min(cosines):.4f}", f"{SECONDS * FPS / spent.seconds:.0f}", str(spent)]
+        yield [
+            name,
+            " + ".join(widths),
+            *times,
+            f"{min(cosines):.4f}",
+            f"{SECONDS * FPS / spent.seconds:.0f}",
+            str(spent),
+        ]

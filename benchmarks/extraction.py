@@ -44,7 +44,9 @@ def usual_fps(video: Path, weights: WeightsSettings) -> float:
 
 def measure(inputs: Inputs) -> Rows:
     def extract(video: Path, length: float, *options: str) -> list[str]:
-        spent = cost([*WTALC, "extract", video, "--out", inputs.work / str(time.time_ns()), *inputs.weight_flags, *options])
+        spent = cost(
+            [*WTALC, "extract", video, "--out", inputs.work / str(time.time_ns()), *inputs.weight_flags, *options]
+        )
         return [f"{length * FPS / spent.seconds:.1f}", f"{length * FPS / spent.seconds / usual:.1f}x", str(spent)]
 
     def video(length: float, size: tuple[int, int] = (340, 256)) -> Path:

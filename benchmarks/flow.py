@@ -33,7 +33,9 @@ def moving_pairs(videos: Sequence[Path]) -> list[Array]:
     """From each video, the grey pair of middling change among those that move. Still pairs would cost us nothing."""
     chosen = []
     for video in videos:
-        frames = [cv2.resize(cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY), SIZE) for frame in islice(read_frames(video), 250)]
+        frames = [
+            cv2.resize(cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY), SIZE) for frame in islice(read_frames(video), 250)
+        ]
         changes = sorted((float(cv2.absdiff(*pair).mean()), index) for index, pair in enumerate(pairwise(frames)))
         if moving := [index for change, index in changes if change > 0.5]:
             chosen.append(np.stack(frames[moving[len(moving) // 2] :][:2]))

@@ -33,7 +33,13 @@ def measure(inputs: Inputs) -> Rows:
             "The same in Python": [sys.executable, "-c", python],
             "`wtalc evaluate`": [*WTALC, "evaluate", found, "--truth", "data"],
             "`wtalc export`, six formats": [*WTALC, "export", found, *formats, "--videos=data", "--out=exported"],
-            "`wtalc export-features`": [*WTALC, "export-features", "results/data/i3d/shards.json", "--layout=single", "--out=npy"],
+            "`wtalc export-features`": [
+                *WTALC,
+                "export-features",
+                "results/data/i3d/shards.json",
+                "--layout=single",
+                "--out=npy",
+            ],
             "`wtalc inspect` of a model": [*WTALC, "inspect", model],
             "`wtalc store`": [*WTALC, "store"],
         }

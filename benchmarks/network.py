@@ -27,21 +27,45 @@ def matmul_rate(dtype: torch.dtype) -> float:
 @torch.inference_mode()
 def measure(inputs: Inputs) -> Rows:
     torch.set_num_threads(available_cores())
-    path, (cpu, fastest) = WeightsSettings(**inputs.weights).weights_file("i3d", "rgb"), HardwareSettings(device="cpu").torch_target()
-    clips = [np.stack(list(islice(read_frames(video), 100))[-16:]) for video in video_files([inputs["footage"]])[:CHUNKS]]
-    chunks = [network_input(views(torch.from_numpy(clip), "centre", 224)[0][None], I3D.streams["rgb"]) for clip in clips]
+    path, (cpu, fastest) = (
+        WeightsSettings(**inputs.weights).weights_file("i3d", "rgb"),
+        HardwareSettings(device="cpu").torch_target(),
+    )
+    clips = [
+        np.stack(list(islice(read_frames(video), 100))[-16:]) for video in video_files([inputs["footage"]])[:CHUNKS]
+    ]
+    chunks = [
+        network_input(views(torch.from_numpy(clip), "centre", 224)[0][None], I3D.streams["rgb"]) for clip in clips
+    ]
     stock = build_network("i3d", "rgb", path)
     with FlopCounterMode(display=False) as counter:
         truth = torch.cat([stock(chunk.contiguous()) for chunk in chunks])
     operations = counter.get_total_flops() / len(chunks)
-    yield [f"I3D, {operations / 1e9:.1f} GFLOP a chunk", "ms", "Speed", "Lowest cosine", "GFLOP/s", "Of a large matmul's rate"]
+    yield [
+        f"I3D, {operations / 1e9:.1f} GFLOP a chunk",
+        "ms",
+        "Speed",
+        "Lowest cosine",
+        "GFLOP/s",
+        "Of a large matmul's rate",
+    ]
     ways = {"eager, float32": (stock, torch.float32)}
     for dtype in dict.fromkeys([torch.float32, fastest]):
-        ways[f"ours, {str(dtype).removeprefix('torch.')}"] = accelerate(build_network("i3d", "rgb", path), cpu, dtype), dtype
+        ways[f"ours, {str(dtype).removeprefix('torch.')}"] = (
+            accelerate(build_network("i3d", "rgb", path), cpu, dtype),
+            dtype,
+        )
     slowest = 0.0
     for name, (network, dtype) in ways.items():
         ready = [chunk.contiguous() if network is stock else chunk.to(dtype) for chunk in chunks]
         cosine = torch.cosine_similarity(torch.cat([network(chunk) for chunk in ready]), truth).min()
         taken = float(np.median([seconds(partial(network, chunk)) for chunk in ready]))
         slowest, rate = slowest or taken, operations / taken
-        yield [name, f"{1000 * taken:.0f}", f"{slowest / taken:.1f}x", f"{cosine:.5f}", f"{rate / 1e9:.0f}", f"{rate / matmul_rate(dtype):.0%}"]
+        yield [
+            name,
+            f"{1000 * taken:.0f}",
+            f"{slowest / taken:.1f}x",
+            f"{cosine:.5f}",
+            f"{rate / 1e9:.0f}",
+            f"{rate / matmul_rate(dtype):.0%}",
+        ]

@@ -17,14 +17,21 @@ COUNTS = (2_000, 20_000)
 def tiny_video(path: Path) -> bytes:
     with av.open(str(path), "w") as output:
         stream = output.add_stream("libx264", 25, width=64, height=48)
-        output.mux([*stream.encode(av.VideoFrame.from_ndarray(np.zeros((48, 64, 3), np.uint8), "rgb24")), *stream.encode()])
+        output.mux(
+            [*stream.encode(av.VideoFrame.from_ndarray(np.zeros((48, 64, 3), np.uint8), "rgb24")), *stream.encode()]
+        )
     return path.read_bytes()
 
 
 def collection(folder: Path, count: int, classes: int = 10, tested: int = 10) -> list[str]:
     """Distinct one-frame videos, of which one in `tested` is a test video. Returns their content ids."""
     (folder / "videos").mkdir(parents=True)
-    template, lines, segments, ids = tiny_video(folder / "template.mp4"), ["video,split,labels"], ["video,label,start,end"], []
+    template, lines, segments, ids = (
+        tiny_video(folder / "template.mp4"),
+        ["video,split,labels"],
+        ["video,label,start,end"],
+        [],
+    )
     for number in range(count):
         content, name = template + b"\0\0\0\x0cfree" + number.to_bytes(4), f"videos/{number}.mp4"
         (folder / name).write_bytes(content)
@@ -52,7 +59,13 @@ def measure(inputs: Inputs) -> Rows:
     for count in COUNTS:
         folder = inputs.work / str(count)
         ids = collection(folder / "data", count)
-        config = ["--config", "dataset=data", "steps=10", "hidden_width=8", *(f"{k}={v}" for k, v in inputs.weights.items())]
+        config = [
+            "--config",
+            "dataset=data",
+            "steps=10",
+            "hidden_width=8",
+            *(f"{k}={v}" for k, v in inputs.weights.items()),
+        ]
         first, dry = cost([*WTALC, "check", "data"], folder), cost([*WTALC, "run", "--dry-run", *config], folder)
         fill_store(folder / "results" / "features", ids, inputs, rows=8, width=8)
         cost([*WTALC, "run", *config], folder)

@@ -14,14 +14,19 @@ from wtalc.segments import Segments, overlap
 
 def frame(segments: Segments) -> pd.DataFrame:
     starts, ends = segments.bounds.T
-    return pd.DataFrame({"video": segments.videos, "label": segments.labels, "start": starts, "end": ends, "score": segments.scores})
+    return pd.DataFrame(
+        {"video": segments.videos, "label": segments.labels, "start": starts, "end": ends, "score": segments.scores}
+    )
 
 
 def looped_ap(detections: Segments, truth: Segments, ious: Sequence[float] = IOUS) -> dict[str, list[float]]:
     """The `activitynet` protocol, one detection at a time."""
     everything, table = frame(detections), {}
     for label, true in frame(truth).groupby("label"):
-        found, by_video = everything[everything.label == label].sort_values("score", ascending=False), true.groupby("video")
+        found, by_video = (
+            everything[everything.label == label].sort_values("score", ascending=False),
+            true.groupby("video"),
+        )
         hits, taken = np.zeros((len(ious), len(found))), set()
         for rank, (_, each) in enumerate(found.iterrows()):
             if each.video in by_video.groups:
@@ -46,4 +51,9 @@ def measure(inputs: Inputs) -> Rows:
         taken = seconds(lambda: tables.append(score(detections, truth)), repeats)  # noqa: B023
         slowest = slowest or taken
         yield [name, f"{taken:.3f}", f"{slowest / taken:.0f}x", f"{np.mean(list(tables[-1].values())):.3f}"]
-    yield ["`wtalc evaluate`, whole", str(cost([*WTALC, "evaluate", inputs["detections"], "--truth", inputs["thumos"]])), "", ""]
+    yield [
+        "`wtalc evaluate`, whole",
+        str(cost([*WTALC, "evaluate", inputs["detections"], "--truth", inputs["thumos"]])),
+        "",
+        "",
+    ]

@@ -26,7 +26,9 @@ ACTION, CONTEXT, SCENE, VIDEO = np.array([[0.6, 0.8], [0.5, 0.3], [0.4, 0.1], [0
 RESEMBLANCE = 0.6  # the cosine between a class's context and its action
 
 
-def simulated_features(dataset: Dataset, durations: Mapping[str, float], width: int = WIDTH) -> Iterator[tuple[str, NDArray[np.float32]]]:
+def simulated_features(
+    dataset: Dataset, durations: Mapping[str, float], width: int = WIDTH
+) -> Iterator[tuple[str, NDArray[np.float32]]]:
     random, by_video = np.random.default_rng(0), defaultdict(list)
     for video, *segment in dataset.segments:
         by_video[video].append(segment)
@@ -36,7 +38,9 @@ def simulated_features(dataset: Dataset, durations: Mapping[str, float], width: 
 
     labels = sorted({segment[1] for segment in dataset.segments})
     moving, kin, mixing = draw(), draw(len(labels) // 2 + 1), random.normal(size=(2, LATENT, width)) / LATENT**0.5
-    actions = {label: (moving + kin[n // 2] + draw()) / 3**0.5 for n, label in enumerate(labels)}  # classes come in like pairs
+    actions = {
+        label: (moving + kin[n // 2] + draw()) / 3**0.5 for n, label in enumerate(labels)
+    }  # classes come in like pairs
     contexts = {label: RESEMBLANCE * actions[label] + (1 - RESEMBLANCE**2) ** 0.5 * draw() for label in labels}
     scenes = {label: draw() for label in labels}
     for entry in dataset.entries:

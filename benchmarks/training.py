@@ -33,7 +33,9 @@ class Padded(Wtalc):
     def loss(self, batch: Batch, progress: float) -> dict[str, Tensor]:
         settings, mil, parts = self.settings, [], []
         embedded = functional.dropout(self.hidden(batch.by_video(batch.features, 0)).relu(), settings.dropout)
-        for rows, logits, length, tags in zip(embedded, self.classifier(embedded), batch.host_lengths, batch.tags, strict=True):
+        for rows, logits, length, tags in zip(
+            embedded, self.classifier(embedded), batch.host_lengths, batch.tags, strict=True
+        ):
             scores = logits[:length].topk(max(length // settings.pool_ratio, 1), dim=0).values.mean(dim=0)
             mil.append(-(tags / tags.sum() * scores.log_softmax(dim=0)).sum())
             weights = logits[:length].softmax(dim=0).T
@@ -44,9 +46,14 @@ class Padded(Wtalc):
             for m, n in combinations(np.flatnonzero(tagged), 2):
                 high_m, low_m, high_n, low_n = (part[label] for part in (*parts[m], *parts[n]))
                 near = torch.cosine_similarity(high_m, high_n, 0) - settings.margin
-                hinges += [(torch.cosine_similarity(a, b, 0) - near).relu() for a, b in ((high_m, low_n), (low_m, high_n))]
+                hinges += [
+                    (torch.cosine_similarity(a, b, 0) - near).relu() for a, b in ((high_m, low_n), (low_m, high_n))
+                ]
             casl += [torch.stack(hinges).mean()] if hinges else []
-        return {"total": settings.mil_weight * torch.stack(mil).mean() + (1 - settings.mil_weight) * torch.stack(casl).mean()}
+        return {
+            "total": settings.mil_weight * torch.stack(mil).mean()
+            + (1 - settings.mil_weight) * torch.stack(casl).mean()
+        }
 
     def optimizer(self) -> torch.optim.Optimizer:
         return torch.optim.Adam(self.parameters(), weight_decay=2 * self.settings.weight_penalty)
@@ -55,16 +62,25 @@ class Padded(Wtalc):
 def measure(inputs: Inputs) -> Rows:
     torch.set_num_threads(available_cores())
     manifest = open_manifest({"dataset": "thumos14", "data": inputs["thumos"]})
-    dataset, (names, lengths) = manifest.read(Problems()), (load_array(manifest.finder.one(f"{n}.npy")) for n in ("videoname", "duration"))
+    dataset, (names, lengths) = (
+        manifest.read(Problems()),
+        (load_array(manifest.finder.one(f"{n}.npy")) for n in ("videoname", "duration")),
+    )
     durations = dict(zip(names.astype(str).tolist(), lengths.ravel().tolist(), strict=True))
     features = dict(simulated_features(dataset, durations, width=1024))
-    videos = [TrainingVideo(features[entry.name], tags, ROW_SECONDS) for entry, tags in dataset.tagged_for_training() if tags]
+    videos = [
+        TrainingVideo(features[entry.name], tags, ROW_SECONDS) for entry, tags in dataset.tagged_for_training() if tags
+    ]
     settings = TrainSettings(steps=STEPS, crop_seconds=480)  # the authors' crop
     card = ModelCard(classes=dataset.classes, background=False, stream_widths=[1024, 1024], settings=settings, seed=0)
     sampler = Sampler(videos, len(card.classes), settings, CPU, torch.float32, math.inf)
-    trainers: dict[str, Trainer[Wtalc]] = {"Padded, float32": Trainer(lambda: Padded(card), sampler.batch, STEPS, 0, CPU, torch.float32)}
+    trainers: dict[str, Trainer[Wtalc]] = {
+        "Padded, float32": Trainer(lambda: Padded(card), sampler.batch, STEPS, 0, CPU, torch.float32)
+    }
     for device, dtype in dict.fromkeys([(CPU, torch.float32), HardwareSettings().torch_target()]):
-        trainers[f"Ours, {device.type}, {str(dtype).removeprefix('torch.')}"] = weak_trainer(videos, card, device, dtype)  # type: ignore[assignment]
+        trainers[f"Ours, {device.type}, {str(dtype).removeprefix('torch.')}"] = weak_trainer(
+            videos, card, device, dtype
+        )  # type: ignore[assignment]
     tested = [entry.name for entry in dataset.split("test")]
     truth, slowest = Segments.of(segment for segment in dataset.segments if segment[0] in tested), 0.0
     yield ["Training on simulated features", "ms a step", "Speed", f"mAP after {STEPS} steps, activitynet protocol"]

@@ -24,6 +24,8 @@ class Batcher:
                 results.extend(compute(batch))
             except torch.OutOfMemoryError as error:
                 if len(batch) == 1:
-                    raise ExtractionError("The GPU is out of memory even for a batch of one; set device=cpu.") from error
+                    raise ExtractionError(
+                        "The GPU is out of memory even for a batch of one; set device=cpu."
+                    ) from error
                 self.size = len(batch) // 2
         return results

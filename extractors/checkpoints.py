@@ -41,7 +41,9 @@ def fill(network: nn.Module, state: State) -> nn.Module:
             raise MismatchError(f"it has no tensor {name}")
         elif state[name].shape != wanted.shape:
             given = state[name].shape
-            swapped = "; the RGB and flow files may be swapped" if {given[1:2], wanted.shape[1:2]} == {(2,), (3,)} else ""
+            swapped = (
+                "; the RGB and flow files may be swapped" if {given[1:2], wanted.shape[1:2]} == {(2,), (3,)} else ""
+            )
             raise MismatchError(f"its {name} has shape {list(given)}, not {list(wanted.shape)}{swapped}")
         elif not state[name].isfinite().all():
             raise MismatchError(f"its {name} is not finite")

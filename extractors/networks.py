@@ -51,7 +51,9 @@ def views(clip: torch.Tensor, crops: Crops, size: int) -> list[torch.Tensor]:
 def network_input(clips: torch.Tensor, stream: Stream) -> torch.Tensor:
     """uint8 [clip, T, H, W, C] -> float32 [clip, C, T, H, W], channels last."""
     # Spelt out along a whole row of pixels, since torch does not vectorise a broadcast over three channels.
-    mean, std = (torch.tensor(v, device=clips.device).expand(clips.shape[-2:]).contiguous() for v in (stream.mean, stream.std))
+    mean, std = (
+        torch.tensor(v, device=clips.device).expand(clips.shape[-2:]).contiguous() for v in (stream.mean, stream.std)
+    )
     return clips.float().mul_(1 / (255 * std)).sub_(mean / std).permute(0, 4, 1, 2, 3)
 
 

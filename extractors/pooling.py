@@ -56,6 +56,7 @@ class RectifiedMaxPool(nn.Module):
     def forward(self, x: torch.Tensor) -> torch.Tensor:
         kernel, stride, padding = self.geometry.T
         sizes = self.rounding((np.array(x.shape[2:]) + 2 * padding - kernel) / stride).astype(int) + 1
+        sizes -= (sizes - 1) * stride >= np.array(x.shape[2:]) + padding  # no window starts past the end
         source = x.permute(0, 2, 3, 4, 1).contiguous()
         out = x.new_empty((len(x), *sizes, x.shape[1]))
         bits = torch.int16 if x.itemsize == 2 else torch.int32

@@ -23,7 +23,9 @@ def frames_beside_flow(clip: NDArray[np.uint8]) -> bytes:
     for index in np.linspace(0, len(clip) - 2, PICTURES).astype(int):
         (flow,) = _flow(clip[index : index + 2])
         length, degrees = cv2.cartToPolar(flow[..., 0], flow[..., 1], angleInDegrees=True)
-        colours = cv2.cvtColor(np.dstack([degrees, np.minimum(length / FULL_COLOUR_PIXELS, 1), np.ones_like(length)]), cv2.COLOR_HSV2BGR)
+        colours = cv2.cvtColor(
+            np.dstack([degrees, np.minimum(length / FULL_COLOUR_PIXELS, 1), np.ones_like(length)]), cv2.COLOR_HSV2BGR
+        )
         rows.append(np.hstack([clip[index, ..., ::-1], (255 * colours).astype(np.uint8)]))
     return cv2.imencode(".png", np.vstack(rows))[1].tobytes()
 

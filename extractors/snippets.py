@@ -39,7 +39,9 @@ def rgb_snippets(path: Path, count: int, random: np.random.Generator) -> list[to
     """uint8 [1, H, W, 3] each."""
     with zipfile.ZipFile(path) as archive:
         images = [archive.read(f"{number}.jpg") for number in spread_out(len(archive.filelist), count, random)]
-    return [torch.from_numpy(cv2.imdecode(np.frombuffer(image, np.uint8), cv2.IMREAD_COLOR_RGB))[None] for image in images]
+    return [
+        torch.from_numpy(cv2.imdecode(np.frombuffer(image, np.uint8), cv2.IMREAD_COLOR_RGB))[None] for image in images
+    ]
 
 
 def flow_snippets(path: Path, count: int, random: np.random.Generator) -> list[torch.Tensor]:

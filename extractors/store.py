@@ -30,7 +30,9 @@ class Store:
 
     def tuned_weights(self, recipe: Recipe) -> dict[str, Path]:
         """By stream; empty unless the recipe is a fine-tuned one."""
-        return {name: self.root / recipe.key / f"{name}-weights.safetensors" for name in recipe.weights if recipe.is_tuned}
+        return {
+            name: self.root / recipe.key / f"{name}-weights.safetensors" for name in recipe.weights if recipe.is_tuned
+        }
 
     def memo(self, name: str) -> FileMemo:
         return FileMemo(self.root / ".memo" / f"{name}.json")

@@ -50,11 +50,15 @@ def command(*parameters: Callable[[Command], Command], **settings: Any) -> Calla
 VIDEOS = click.argument("videos", nargs=-1, required=True, type=PATH)
 DATA = click.option("--data", type=PATH, help="The folder that holds the data, in place of the manifest's.")
 WEIGHTS = [
-    click.option(f"--weights-{stream}", type=PATH, help=f"Checkpoint of the {stream} stream; by default the published one.")
+    click.option(
+        f"--weights-{stream}", type=PATH, help=f"Checkpoint of the {stream} stream; by default the published one."
+    )
     for stream in ("rgb", "flow")
 ]
 HARDWARE = [
-    click.option("--device", type=click.Choice(["auto", "cpu", "cuda"]), default="auto", help="By default a GPU, if any."),
+    click.option(
+        "--device", type=click.Choice(["auto", "cpu", "cuda"]), default="auto", help="By default a GPU, if any."
+    ),
     click.option("--cores", "-j", type=click.IntRange(min=1), help="How many cores to use; by default all."),
 ]
 
@@ -145,7 +149,9 @@ def localize() -> None:
     click.option("--protocol", help="activitynet, thumos14 or wtalc; by default the data set's, or activitynet."),
     click.option("--iou", "ious", type=float, multiple=True, help="Repeat for each; by default 0.1 to 0.7."),
     click.option("--classes", type=PATH, help="Class probabilities; by default a run's own classes.json."),
-    click.option("--row-seconds", type=click.FloatRange(0, min_open=True), help="For the wtalc protocol; by default 0.64."),
+    click.option(
+        "--row-seconds", type=click.FloatRange(0, min_open=True), help="For the wtalc protocol; by default 0.64."
+    ),
     DATA,
     click.option("--json", "as_json", is_flag=True, help="Print JSON, as in metrics.json."),
 )

@@ -53,6 +53,8 @@ def extract_files(
         failures = extract(videos, recipe, store, weights, hardware, cores, progress)
 
     def outcome(video: Video) -> Path | VideoError:
-        return VideoError(video.path, failures[video.id].cause) if video.id in failures else store.path(recipe, video.id)
+        return (
+            VideoError(video.path, failures[video.id].cause) if video.id in failures else store.path(recipe, video.id)
+        )
 
     return [outcome(video) if isinstance(video, Video) else video for video in found]

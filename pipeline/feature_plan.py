@@ -66,7 +66,9 @@ class FeaturePlan:
         self.jobs.append(self._job(stage, key, **fields))
         return self.jobs[-1].receipt
 
-    def _batches(self, stage: str, verb: str, entries: list[Entry], needs: Callable[[list[Entry]], list[Path]]) -> list[Job]:
+    def _batches(
+        self, stage: str, verb: str, entries: list[Entry], needs: Callable[[list[Entry]], list[Path]]
+    ) -> list[Job]:
         settings, first = self.template.settings, len(self.jobs)
         batches = balance(entries, settings.job_minutes * 60, self.template.gpus)
         for number, batch in enumerate(batches, 1):
@@ -82,7 +84,9 @@ class FeaturePlan:
         before = [self._add("weights", short_key(recipe.key))]
         flows: dict[str, Path] = {}
         trained = _distinct(self.dataset.split("train")) if self.must_tune else []
-        if recipe.flow_recipe and (kept := self._missing(recipe.flow_recipe, missing if settings.keep_flow else trained)):
+        if recipe.flow_recipe and (
+            kept := self._missing(recipe.flow_recipe, missing if settings.keep_flow else trained)
+        ):
             for job in self._batches("flow", "Flow", kept, lambda _: before[:1]):
                 flows |= {entry.content_id: job.receipt for entry in job.entries}
 

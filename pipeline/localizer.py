@@ -74,7 +74,9 @@ class Localizer:
         self.hardware = HardwareSettings.model_validate({"device": device})
         self.model = Model.load(self.path, self.hardware.torch_target()[0])
         self.decoding, self.classes = decoding or self.model.card.decoding, self.model.card.classes
-        self.recipe: Recipe | ImportedRecipe = TypeAdapter(Recipe | ImportedRecipe).validate_python(self.model.card.recipe)
+        self.recipe: Recipe | ImportedRecipe = TypeAdapter(Recipe | ImportedRecipe).validate_python(
+            self.model.card.recipe
+        )
         self.weights = WeightsSettings.model_validate({"weights_rgb": weights_rgb, "weights_flow": weights_flow})
         self.store = Store(Path(store) if store else _default_store(self.path))
         if features:
@@ -117,13 +119,17 @@ class Localizer:
         for stream, wanted in recipe.weights.items():
             given = getattr(self.weights, f"weights_{stream}")
             if given and not recipe.is_tuned and self.weights.weights_id(recipe.features, stream) != wanted:
-                raise UserError(f"{given} is not the {stream} weights file that {self.path} was trained with ({wanted}).")
+                raise UserError(
+                    f"{given} is not the {stream} weights file that {self.path} was trained with ({wanted})."
+                )
         return self.weights
 
     def _store_with_tuned_weights(self, recipe: Recipe) -> Store:
         """The store itself if it holds the model's own fine-tuned weights, or else a part of it that is given them."""
         own, store = self.model.attachments, self.store
-        if any(not path.exists() or path.read_bytes() != own[name] for name, path in store.tuned_weights(recipe).items()):
+        if any(
+            not path.exists() or path.read_bytes() != own[name] for name, path in store.tuned_weights(recipe).items()
+        ):
             store = Store(store.root / f"tuned-{hashlib.sha256(b''.join(own.values())).hexdigest()[:16]}")
             for name, path in store.tuned_weights(recipe).items():
                 if not path.exists():

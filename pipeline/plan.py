@@ -52,7 +52,9 @@ class Plan:
         if not dataset_file.exists():
             write_whole(dataset_file, DATASET.dump_json(self.dataset))
         recipe = recipe_of(manifest, self.dataset)
-        self.template = Job(stage="", key="", settings=self.settings, recipe=recipe, dataset_file=dataset_file, gpus=gpus)
+        self.template = Job(
+            stage="", key="", settings=self.settings, recipe=recipe, dataset_file=dataset_file, gpus=gpus
+        )
         self.features = FeaturePlan(self.template, self.dataset, manifest.published)
         self.written: dict[tuple[str, str], str] = {}
         self.pages = {self.folder: [Variant("", {})]} | {self.folder / name: made for name, made in COMPARISONS.items()}
@@ -64,7 +66,9 @@ class Plan:
         """The page's seed folders, by variant. Variants with equal settings share a folder."""
         first: dict[Any, Path] = {self._model_settings({}): self.folder}
         homes = {v.name: first.setdefault(self._model_settings(v.changes), page / v.name) for v in self.pages[page]}
-        return {name: [home / f"seed{seed}" for seed in sorted(set(self.settings.seeds))] for name, home in homes.items()}
+        return {
+            name: [home / f"seed{seed}" for seed in sorted(set(self.settings.seeds))] for name, home in homes.items()
+        }
 
     def _model_settings(self, changes: dict[str, Any]) -> tuple[TrainSettings, DecodeSettings]:
         settings = self.settings.model_copy(update=changes)
@@ -73,7 +77,9 @@ class Plan:
     def model_of(self, run: str) -> str:
         """Variants that differ only in decoding share the first one's model."""
         wanted, homes = self._settings_of(Path(run)).part(TrainSettings), [(self.folder, Variant("", {}))]
-        homes += [(Path(run).parents[1] / variant.name, variant) for variant in self.pages.get(Path(run).parents[1], ())]
+        homes += [
+            (Path(run).parents[1] / variant.name, variant) for variant in self.pages.get(Path(run).parents[1], ())
+        ]
         home = next(home for home, variant in homes if self._model_settings(variant.changes)[0] == wanted)
         return str(home / Path(run).name / "model.safetensors")
 
@@ -113,7 +119,11 @@ class Plan:
             if path in self.pages:
                 runs = {name: list(map(str, runs)) for name, runs in self.runs(path).items()}
                 models = {run: self.model_of(run) for seeds in runs.values() for run in seeds}
-                fields["details"] = details = {"runs": runs, "models": models, "paper": self.manifest.common.paper.model_dump()}
+                fields["details"] = details = {
+                    "runs": runs,
+                    "models": models,
+                    "paper": self.manifest.common.paper.model_dump(),
+                }
                 keys = [self._run_key("evaluate", Path(run)) for seeds in runs.values() for run in seeds]
                 key = short_key([keys, self.dataset_key, details, self._companion_id(path)])
             else:

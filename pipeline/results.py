@@ -43,7 +43,9 @@ def write_detections(path: Path, videos: Ranked) -> None:
 def read_by_video(path: Path) -> dict[str, list[Found]]:
     """ActivityNet's JSON, or Thumos14's lines of `video start end class score`."""
     text = read_text(path)
-    return _from_json(path) if path.suffix.lower() == ".json" or text.lstrip().startswith("{") else _from_lines(path, text)
+    return (
+        _from_json(path) if path.suffix.lower() == ".json" or text.lstrip().startswith("{") else _from_lines(path, text)
+    )
 
 
 def read_detections(path: Path) -> Segments:

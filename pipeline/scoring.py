@@ -64,7 +64,9 @@ def read_truth(source: str, split: str | None, data: Path | None = None) -> Trut
         truth = _bare_truth([segment for _, segment in read_segments(path, problems)])
     elif path.is_dir() and not is_dataset and not data:
         finder = Finder(path)
-        suffix = "val" if split in ("val", "validation", "train") or not (split or finder.named("*_test.txt")) else split
+        suffix = (
+            "val" if split in ("val", "validation", "train") or not (split or finder.named("*_test.txt")) else split
+        )
         segments, ambiguous = read_segment_files(finder, suffix or "test", problems)
         truth = replace(_bare_truth(segments), ambiguous=Segments.of(ambiguous), class_ids=read_class_ids(finder))
     else:
@@ -116,7 +118,9 @@ def truth_names(names: set[str], truth: Truth) -> dict[str, str]:
 def align(detections: Segments, truth: Truth, protocol: str) -> tuple[Segments, list[str]]:
     """Someone's detections in the truth's own names, with notes on those that it has no truth for."""
     classes, notes = {*truth.segments.labels, *truth.other_classes, *truth.class_ids.values()}, []
-    labels = {label: label if label in classes else truth.class_ids.get(label, label) for label in set(detections.labels)}
+    labels = {
+        label: label if label in classes else truth.class_ids.get(label, label) for label in set(detections.labels)
+    }
     if unknown := sorted(set(labels.values()) - classes):
         raise UserError(f"The detections have unknown classes: {some(unknown)}; {nearest(unknown[0], sorted(classes))}")
     videos = truth_names(set(detections.videos), truth)
@@ -126,7 +130,10 @@ def align(detections: Segments, truth: Truth, protocol: str) -> tuple[Segments, 
     if bare := sorted(strays - set(truth.unscored)):
         fate = "count as false positives" if PROTOCOLS[protocol].scores_videos_without_truth else "are not scored"
         notes.append(f"Detections on {len(bare)} videos without truth {fate} under {protocol}: {some(bare)}.")
-    renamed = (np.array([*map(names.get, old)], object) for names, old in ((videos, detections.videos), (labels, detections.labels)))
+    renamed = (
+        np.array([*map(names.get, old)], object)
+        for names, old in ((videos, detections.videos), (labels, detections.labels))
+    )
     return Segments(next(renamed), next(renamed), detections.bounds, detections.scores), notes
 
 

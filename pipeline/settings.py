@@ -56,7 +56,9 @@ class RunSettings(BaseModel):
         return self.store or self.results / "features"
 
 
-class Settings(ScoreSettings, DecodeSettings, TrainSettings, TuneSettings, HardwareSettings, FeatureSettings, RunSettings):
+class Settings(
+    ScoreSettings, DecodeSettings, TrainSettings, TuneSettings, HardwareSettings, FeatureSettings, RunSettings
+):
     def part(self, kind: type[Model]) -> Model:
         return kind.model_validate({name: getattr(self, name) for name in kind.model_fields})
 

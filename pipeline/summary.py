@@ -45,5 +45,9 @@ def summarise(folder: Path, runs: Sequence[Path]) -> str:
         lines += [f"Detection mAP (%), {seeds[0]['protocol']} protocol", text_table(table)]
     if seeds[0]["classification_map"] is not None:
         lines.append(f"Classification mAP (%): {spread([seed['classification_map'] for seed in seeds])}")
-    files = {"Detections": runs[0] / "findings.csv", "Model": runs[0] / "model.safetensors", "Report": folder / "report.html"}
+    files = {
+        "Detections": runs[0] / "findings.csv",
+        "Model": runs[0] / "model.safetensors",
+        "Report": folder / "report.html",
+    }
     return "\n".join([*lines, *(f"{name}: {path}" for name, path in files.items())])

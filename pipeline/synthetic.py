@@ -30,7 +30,9 @@ def write_video(path: Path, frames: Iterable[Picture]) -> None:
 
 
 def texture(random: np.random.Generator, grain: int, contrast: int, brightness: tuple[int, int]) -> Picture:
-    noise = cv2.resize(random.normal(size=(HEIGHT // grain, WIDTH // grain)), (WIDTH, HEIGHT), interpolation=cv2.INTER_CUBIC)
+    noise = cv2.resize(
+        random.normal(size=(HEIGHT // grain, WIDTH // grain)), (WIDTH, HEIGHT), interpolation=cv2.INTER_CUBIC
+    )
     return np.asarray(np.clip(random.uniform(*brightness, 3) + contrast * noise[..., None], 0, 255), np.uint8)
 
 

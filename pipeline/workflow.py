@@ -89,7 +89,9 @@ class Session:
 
     def finish(self) -> None:
         plan = self.plan
-        write_index(plan.folder.parent / INDEX, {entry.name: plan.template.shard(entry) for entry in plan.dataset.entries})
+        write_index(
+            plan.folder.parent / INDEX, {entry.name: plan.template.shard(entry) for entry in plan.dataset.entries}
+        )
         used = {plan.template.dataset_file, *map(Path, [*plan.written.values(), *plan.features.markers])}
         for pattern in ("*.job", "*.receipt", "dataset-*.json"):
             for path in set(plan.jobs_folder.glob(pattern)) - used:

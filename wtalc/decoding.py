@@ -71,7 +71,9 @@ def without_overlaps(found: Iterable[tuple[str, float, float, float]]) -> list[t
     for label, start, end, score in sorted(found, key=lambda detection: -detection[3]):
         others = taken[label]
         place = bisect.bisect(others, (start, end))
-        if all(other_end <= start or end <= other_start for other_start, other_end in others[max(place - 1, 0) : place + 1]):
+        if all(
+            other_end <= start or end <= other_start for other_start, other_end in others[max(place - 1, 0) : place + 1]
+        ):
             others.insert(place, (start, end))
             kept.append((label, start, end, score))
     return kept

@@ -41,7 +41,9 @@ def numbered(*columns: Iterable[Any]) -> list[Indices]:
     return [np.array([numbers.setdefault(value, len(numbers)) for value in column], np.intp) for column in columns]
 
 
-def overlapping_pairs(first: Segments, second: Segments, by_label: bool) -> tuple[Indices, Indices, NDArray[np.float64]]:
+def overlapping_pairs(
+    first: Segments, second: Segments, by_label: bool
+) -> tuple[Indices, Indices, NDArray[np.float64]]:
     """Each pair of segments that overlap in one video, as their two indices and their IoU."""
     ours, theirs = numbered(first.videos, second.videos)
     if by_label:
@@ -138,7 +140,9 @@ def detection_ap(
         is_hit = np.zeros(len(ranked), bool)
         is_hit[list(hits)] = True
         for name, own, positives in zip(classes, members, np.bincount(true_labels).tolist(), strict=True):
-            table[name].append(average_precision(is_hit[own][(is_hit[own] | ~is_ambiguous[own])], positives, rules.envelope))
+            table[name].append(
+                average_precision(is_hit[own][(is_hit[own] | ~is_ambiguous[own])], positives, rules.envelope)
+            )
     return table
 
 

@@ -13,7 +13,7 @@ from wtalc.model_card import Calibration
 from wtalc.prediction import Prediction
 
 CONFIDENT, FAINTEST = 0.5, 0.05
-RIVAL_QUANTILE, CUT, STEEPNESS = 0.9, 0.3, 8
+RIVAL_QUANTILE, CUT, LEAD, STEEPNESS = 0.9, 0.25, 0.9, 8
 LEVELS = np.arange(0.5, 0.04, -0.02)
 
 
@@ -27,7 +27,14 @@ def calibrate(videos: Iterable[tuple[Prediction, Sequence[int]]]) -> Calibration
     summaries = []
     for prediction, classes in videos:
         curves = prediction.activations.astype(float)
-        summaries.append([np.median(curves, axis=0), curves.min(axis=0), sustained(curves).max(axis=0), np.isin(range(curves.shape[1]), classes)])
+        summaries.append(
+            [
+                np.median(curves, axis=0),
+                curves.min(axis=0),
+                sustained(curves).max(axis=0),
+                np.isin(range(curves.shape[1]), classes),
+            ]
+        )
     floors, cuts, peaks = [], [], []
     for usual, lowest, highest, is_tagged in np.transpose(summaries, (2, 1, 0)):
         others = is_tagged == 0
@@ -53,11 +60,16 @@ def findings(prediction: Prediction, timeline: Timeline, calibration: Calibratio
             rows, crossings = runs_above(heights, level)
             if not len(rows):
                 continue
-            tops = np.maximum.reduceat(np.append(heights, 0), rows.ravel())[::2]
-            is_new = (tops >= 2 * level) & ~np.logical_or.reduceat(taken, rows.ravel())[::2]
-            for (first, end), (start, stop) in zip(rows[is_new].tolist(), timeline.seconds(crossings[is_new]).tolist(), strict=True):
+            peaks = np.maximum.reduceat(np.append(heights, 0), rows.ravel())[::2]
+            is_new = (peaks >= 2 * level) & ~np.logical_or.reduceat(taken, rows.ravel())[::2]
+            for (first, end), (start, stop) in zip(
+                rows[is_new].tolist(), timeline.seconds(crossings[is_new]).tolist(), strict=True
+            ):
                 taken[first:end] = True
-                sure = float(confidence(sustained(heights[max(first - 1, 0) : end + 1]).max(), cuts[label]))
+                tops = sustained(all_heights[max(first - 1, 0) : end + 1]).max(axis=0)
+                # Like classes rise together, so one that trails another here is most likely its echo.
+                leader = min(np.delete(tops, label).max(initial=0), 1)
+                sure = float(confidence(tops[label], max(cuts[label], LEAD * leader)))
                 if sure >= FAINTEST and stop > start:
                     found.append((label, start, stop, round(sure, 3)))
     return sorted(found, key=lambda finding: finding[1])

@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 
 from wtalc.batches import Batch, TrainingVideo
 from wtalc.decoding import Decoded, Timeline, decode
-from wtalc.findings import calibrate
 from wtalc.errors import InputError
+from wtalc.findings import calibrate
 from wtalc.methods import METHODS, Method
 from wtalc.model_card import METADATA_KEY, ModelCard, read_card
 from wtalc.prediction import Prediction

@@ -19,7 +19,9 @@ def contrasts(heights: Floats, bounds: Floats, short_rows: float) -> Floats:
     flanks, running = np.maximum(FLANK * lengths, 1), np.concatenate([[0], heights.cumsum()])
 
     def total(edges: Floats) -> Floats:
-        return np.asarray(np.diff(np.interp(edges, np.arange(rows + 1), running) + OUTSIDE * (edges - edges.clip(0, rows)))[:, 0])
+        return np.asarray(
+            np.diff(np.interp(edges, np.arange(rows + 1), running) + OUTSIDE * (edges - edges.clip(0, rows)))[:, 0]
+        )
 
     inner = total(bounds)
     outer = (total(bounds + flanks[:, None] * [-1, 1]) - inner) / (2 * flanks)

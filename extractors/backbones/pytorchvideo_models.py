@@ -26,7 +26,7 @@ class Headless(nn.Module):
         x: Any = [clips[:, :, list(SLOW_FRAMES)], clips] if self.two_paths else clips
         for block in self.blocks:
             x = block(x)
-        return torch.cat([self.mean(path) for path in (x if self.two_paths else [x])], dim=1)
+        return torch.cat([self.mean(path) for path in ([x[0], x[1]] if self.two_paths else [x])], dim=1)
 
 
 def headless(name: str, **options: Any) -> nn.Module:

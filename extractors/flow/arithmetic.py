@@ -53,7 +53,12 @@ def dual_step(
     """The new dual variables, from the flow's forward differences."""
     p_scale = _ONE / (_ONE + _DUAL_STEP * math.sqrt(_TINY + ux * ux + uy * uy))
     q_scale = _ONE / (_ONE + _DUAL_STEP * math.sqrt(_TINY + vx * vx + vy * vy))
-    return (px + _TAU * ux) * p_scale, (py + _TAU * uy) * p_scale, (qx + _TAU * vx) * q_scale, (qy + _TAU * vy) * q_scale
+    return (
+        (px + _TAU * ux) * p_scale,
+        (py + _TAU * uy) * p_scale,
+        (qx + _TAU * vx) * q_scale,
+        (qy + _TAU * vy) * q_scale,
+    )
 
 
 def iterations_until_check(change: float, goal: float, done: int) -> int:

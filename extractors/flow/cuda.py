@@ -6,14 +6,15 @@ One thread block solves one frame pair, so each pair stops by its own error and 
 from typing import Any
 
 import torch
-from numba import cuda, float32, int32
+from numba import config, cuda, float32, int32
 from torch.nn import functional
 
 from extractors.flow import arithmetic
 from extractors.flow.arithmetic import BORDER
 
 Array = Any
-THREADS = 512  # a power of two; leaves each thread 128 registers
+THREADS = 512  # a power of two
+LAUNCHABLE = {} if config.ENABLE_CUDASIM else {"max_registers": 65536 // THREADS}  # a block has 65,536
 PX, PY, QX, QY, GX, GY, RESIDUAL, INVERSE = range(8)
 PLANES = 8
 ZERO = float32(0)
@@ -74,7 +75,7 @@ def block_sum(value: Any, partial: Array) -> Any:
     return partial[0]
 
 
-@cuda.jit(fastmath=True, max_registers=65536 // THREADS)
+@cuda.jit(fastmath=True, **LAUNCHABLE)
 def solve_pairs(firsts: Array, sources: Array, flows: Array, states: Array, warps: int, goal: float) -> None:
     pair, partial = cuda.blockIdx.x, cuda.shared.array(THREADS, float32)
     first, source, flow, state = firsts[pair], sources[pair], flows[pair], states[pair]

@@ -77,7 +77,9 @@ def load_columns(_: Any, array: Any, index: Any) -> Any:
     """The columns of the 16x16 matrix that starts at `index`."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        rows = [builder.load(_address(context, builder, signature, arguments, LANES * i), align=4) for i in range(LANES)]
+        rows = [
+            builder.load(_address(context, builder, signature, arguments, LANES * i), align=4) for i in range(LANES)
+        ]
         halves = [_INDICES(list(range(parity, 2 * LANES, 2))) for parity in (0, 1)]
         for _ in range(int(math.log2(LANES))):
             pairs = list(zip(rows[::2], rows[1::2], strict=True))

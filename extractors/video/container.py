@@ -89,11 +89,16 @@ def _main_stream(path: Path, container: InputContainer) -> av.VideoStream:
     streams = [stream for stream in streams if stream.cctx]
     if not streams:
         raise VideoError(path, "FFmpeg has no decoder for its codec; convert it to H.264")
-    stream = max(streams, key=lambda stream: (stream.frames != 1, stream.cctx.width * stream.cctx.height))
+    stream = max(streams, key=_likelihood_of_being_the_film)
     if stream.cctx.width * stream.cctx.height > MAX_PIXELS:
         raise VideoError(path, f"{stream.cctx.width}x{stream.cctx.height} is past the limit of 8192x8192 pixels")
     stream.cctx.options = {"max_pixels": str(MAX_PIXELS)}
     return stream
+
+
+def _likelihood_of_being_the_film(stream: av.VideoStream) -> tuple[bool, bool, int]:
+    """Some muxers store cover art as an ordinary stream."""
+    return stream.frames != 1, stream.cctx.name not in ("mjpeg", "png"), stream.cctx.width * stream.cctx.height
 
 
 def header_seconds(container: InputContainer, stream: av.VideoStream) -> float:

@@ -13,7 +13,7 @@ from extractors.video import FPS, SHORT_SIDE
 from extractors.video.container import MAX_HOURS, header_seconds, open_video
 from extractors.video.picture import Presenter
 
-ROUNDING_SECONDS = 0.001  # Matroska stamps frames in whole milliseconds
+ROUNDING_SECONDS = 0.0005  # Matroska stamps frames to the nearest millisecond
 RESTART_SECONDS = 1.0  # a clock that steps back by more than this was restarted, as in joined recordings
 MAX_DAMAGED_SHARE = 0.2
 
@@ -51,7 +51,8 @@ class FrameReader:
         tick, period = float(stream.time_base), 1 / float(stream.guessed_rate or FPS)
         shown, start, origin, stamped = None, 0.0, None, 0.0
         for frame in self._decoded(container, stream):
-            stamp = frame.best_effort_timestamp
+            # AVI stores no display times. FFmpeg's guesses are out of order, but its decoding times step evenly.
+            stamp = frame.dts if container.format.name == "avi" else frame.best_effort_timestamp
             expected = start + period if shown else 0.0
             time = expected
             if stamp is not None:
@@ -68,7 +69,7 @@ class FrameReader:
                 yield shown, time
             shown, start = frame, time
             # A muxer parts repeated stamps by one tick, which is not how long a frame lasts.
-            period = frame.duration * tick if frame.duration * tick > 2 * ROUNDING_SECONDS else period
+            period = frame.duration * tick if frame.duration * tick > 4 * ROUNDING_SECONDS else period
         if shown:
             yield shown, start + period
 

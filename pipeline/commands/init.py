@@ -37,7 +37,9 @@ def init(folder: Path | None, name: str | None) -> None:
     write_csv(home / "videos.csv", [("video", "split", "labels"), *(draft_row(video, any_tagged) for video in videos)])
     data = folder.resolve() if folder else home.resolve()
     where = os.path.relpath(data, home.resolve()) if data.is_relative_to(Path.cwd()) else str(data)
-    keys = yaml.safe_dump({"version": FORMAT_VERSION, "data": where, "settings": {}}, sort_keys=False, allow_unicode=True)
+    keys = yaml.safe_dump(
+        {"version": FORMAT_VERSION, "data": where, "settings": {}}, sort_keys=False, allow_unicode=True
+    )
     write_whole(home / "manifest.yaml", keys.encode())
     print(home / "videos.csv")
     first = "Look it over" if any_tagged else "Fill in the labels" if videos else f"Put videos in {home} and list them"

@@ -25,7 +25,9 @@ def inspect(path: Path, picture: Path | None, kinetics: bool, at: float, **setti
     if is_stored and (picture or kinetics):
         raise UserError(f"{path}: --picture and --kinetics need a video")
     facts = _stored(path) if is_stored else _video(path, picture, kinetics, at, FeatureSettings(**settings))
-    yaml.safe_dump({"file": readable(path)} | facts, sys.stdout, sort_keys=False, allow_unicode=True, default_flow_style=False)
+    yaml.safe_dump(
+        {"file": readable(path)} | facts, sys.stdout, sort_keys=False, allow_unicode=True, default_flow_style=False
+    )
 
 
 def _stored(path: Path) -> dict[str, Any]:

@@ -34,7 +34,11 @@ def localize(
             records.append(timeline_record(result) | shown | {"name": name, "tags": None, "truth": None})
     rows = [[video, label, *(f"{n:.2f}" for n in rest)] for video in found for label, *rest in found[video]]
     if rows:
-        print(text_table([["video", "activity", "start", "end", "score" if ranked else "confidence"], *rows], text_columns=2))
+        print(
+            text_table(
+                [["video", "activity", "start", "end", "score" if ranked else "confidence"], *rows], text_columns=2
+            )
+        )
     for video in (video for video in found if not found[video]):
         say(f"{video}: none of the model's activities was found")
     if out and found:

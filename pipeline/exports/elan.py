@@ -33,7 +33,9 @@ def export(videos: Ranked, out: Path, finder: Finder) -> None:
             slots = {"TIME_SLOT_REF1": f"ts{2 * number - 1}", "TIME_SLOT_REF2": f"ts{2 * number}"}
             for slot, seconds in zip(slots.values(), (start, end), strict=True):
                 SubElement(times, "TIME_SLOT", TIME_SLOT_ID=slot, TIME_VALUE=str(round(seconds * 1000)))
-            annotation = SubElement(SubElement(tiers[label], "ANNOTATION"), "ALIGNABLE_ANNOTATION", slots, ANNOTATION_ID=f"a{number}")
+            annotation = SubElement(
+                SubElement(tiers[label], "ANNOTATION"), "ALIGNABLE_ANNOTATION", slots, ANNOTATION_ID=f"a{number}"
+            )
             SubElement(annotation, "ANNOTATION_VALUE").text = f"{label} ({score:.2f})"
         SubElement(document, "LINGUISTIC_TYPE", LINGUISTIC_TYPE_ID="activity", TIME_ALIGNABLE="true")
         write_whole(out / f"{name}.eaf", tostring(document, "UTF-8", xml_declaration=True))

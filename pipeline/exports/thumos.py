@@ -23,7 +23,9 @@ def export(videos: Ranked, out: Path, finder: Finder) -> None:
         for label, start, end, score in without_overlaps(found)
     ]
     write_whole(out / "thumos.txt", "".join(lines).encode())
-    write_whole(out / "thumos_classes.txt", "".join(f"{number} {_word(label)}\n" for label, number in ids.items()).encode())
+    write_whole(
+        out / "thumos_classes.txt", "".join(f"{number} {_word(label)}\n" for label, number in ids.items()).encode()
+    )
 
 
 def _word(text: str) -> str:

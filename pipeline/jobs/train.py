@@ -23,7 +23,9 @@ def training_set(job: Job) -> tuple[list[TrainingVideo], ModelCard]:
     shards = [ShardRows(job.shard(entry)) for entry, _ in tagged]
     if len({rows.shape[1] for rows in shards}) > 1:
         raise UserError("The training videos' features differ in width.")
-    videos = [TrainingVideo(rows, tags, rows.timing.stride_seconds) for (_, tags), rows in zip(tagged, shards, strict=True)]
+    videos = [
+        TrainingVideo(rows, tags, rows.timing.stride_seconds) for (_, tags), rows in zip(tagged, shards, strict=True)
+    ]
     return videos, ModelCard(
         classes=job.dataset.classes,
         background=any(not video.classes for video in videos),

@@ -115,7 +115,9 @@ def _tune_stream(job: Job, recipe: Recipe, stream: str, work: Path, threads: int
     trainer = Trainer(build, draw, math.ceil(settings.tune_passes * len(tagged) / VIDEOS), 0, device, dtype)
     curves = job.store.root / recipe.key / "tensorboard" / stream
     with ThreadPoolExecutor(threads) as pool:
-        run_resumably(trainer, f"Fine-tuning {stream}", work / f"{stream}.safetensors", curves, settings.checkpoint_seconds)
+        run_resumably(
+            trainer, f"Fine-tuning {stream}", work / f"{stream}.safetensors", curves, settings.checkpoint_seconds
+        )
     state = trainer.network.backbone.image_model.state_dict()
     # Each model carries these, so the large tensors are halved.
     return safetensors.torch.save({k: (v.half() if v.ndim > 1 else v).contiguous() for k, v in state.items()})

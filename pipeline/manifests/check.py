@@ -63,7 +63,9 @@ def _leave_out(dataset: Dataset, names: set[str], why: str, keep_truth: bool = F
         dataset.segments = [segment for segment in dataset.segments if segment[0] not in names]
     dataset.entries = [entry for entry in dataset.entries if entry.name not in names]
     scoring = "their segments count as missed" if keep_truth else "their segments are not scored"
-    dataset.notes.append(f"Left out ({why}): {len(names)} videos, {some(sorted(names))}. {tested} are test videos; {scoring}.")
+    dataset.notes.append(
+        f"Left out ({why}): {len(names)} videos, {some(sorted(names))}. {tested} are test videos; {scoring}."
+    )
 
 
 def _exclude(dataset: Dataset, path: Path | None, problems: Problems) -> None:
@@ -89,7 +91,11 @@ def _check_names(dataset: Dataset, problems: Problems) -> None:
 def _find_files(dataset: Dataset, manifest: Manifest, problems: Problems) -> list[str]:
     """Give each entry its file and identity. Returns the videos that are bad."""
     store = Store(manifest.settings.store_root)
-    faults = _identify_features(dataset, manifest, store) if manifest.published else _identify_videos(dataset, manifest, store)
+    faults = (
+        _identify_features(dataset, manifest, store)
+        if manifest.published
+        else _identify_videos(dataset, manifest, store)
+    )
     absent = {name for name, error in faults.items() if not Path(error.path).exists()}
     if absent and len(absent) == len(dataset.entries) > 10:
         what = f"none of the {len(absent)} files is there ({some(sorted(absent), 2)})"
@@ -150,7 +156,9 @@ def _check_labels(dataset: Dataset, problems: Problems) -> None:
     spellings = defaultdict(list)
     for entry in train + dataset.split("test"):
         if entry.labels is None and entry.split == "train":
-            problems.add(entry.where, f"{entry.name} has no tag", "tag it, or write `background` if it holds no activity")
+            problems.add(
+                entry.where, f"{entry.name} has no tag", "tag it, or write `background` if it holds no activity"
+            )
         for label in entry.labels or ():
             first.setdefault(label, entry.where)
     for label, where in first.items():
@@ -190,7 +198,9 @@ def _note_truth(dataset: Dataset) -> None:
 
 
 def describe(dataset: Dataset) -> str:
-    counts = [f"{len(entries):,} {split}" for split in ("train", "test", "predict") if (entries := dataset.split(split))]
+    counts = [
+        f"{len(entries):,} {split}" for split in ("train", "test", "predict") if (entries := dataset.split(split))
+    ]
     tested = {entry.name for entry in dataset.split("test")}
     segments = sum(segment[0] in tested for segment in dataset.segments)
     minutes = sum(entry.seconds for entry in dataset.entries) / 60

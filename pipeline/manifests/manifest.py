@@ -80,7 +80,9 @@ def _name(path: Path) -> str:
 
 
 def _in_folder(folder: Path) -> Path | None:
-    return next((path for name in ("manifest.yaml", "manifest.yml", "videos.csv") if (path := folder / name).is_file()), None)
+    return next(
+        (path for name in ("manifest.yaml", "manifest.yml", "videos.csv") if (path := folder / name).is_file()), None
+    )
 
 
 def find_manifest(dataset: str) -> Path:
@@ -134,7 +136,11 @@ def open_manifest(config: Mapping[str, Any]) -> Manifest:
     if misplaced := whole.settings.keys() & {"dataset", "data", "dataset_options"}:
         raise UserError(f"{path}: {min(misplaced)} does not belong under settings; remove it")
     own = validated(Settings, whole.settings, path)
-    beside: dict[str, Any] = {name: path.parent / value.expanduser() for name, value in own if name in own.model_fields_set and isinstance(value, Path)}
+    beside: dict[str, Any] = {
+        name: path.parent / value.expanduser()
+        for name, value in own
+        if name in own.model_fields_set and isinstance(value, Path)
+    }
     if own.features.endswith(".py"):
         beside["features"] = str(path.parent / Path(own.features).expanduser())
     settings = validated(Settings, whole.settings | beside | dict(config))

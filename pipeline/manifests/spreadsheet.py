@@ -69,13 +69,17 @@ def _rows(
     width = max(index for index, name in enumerate(header) if name) + 1
     for line, cells in records:
         where = f"{path}:{line}"
-        row = dict.fromkeys(known, "") | {name: cell for name, cell in zip(header, cells, strict=False) if name in known}
+        row = dict.fromkeys(known, "") | {
+            name: cell for name, cell in zip(header, cells, strict=False) if name in known
+        }
         if not any(row.values()) or (cells[0].startswith("#") and not any(cells[1:])):
             continue
         if [_column(cell, known) for cell in cells[:width]] == header[:width]:
             continue
         if any(cells[width:]):
-            problems.add(where, "the row has more cells than the header", "put quotes around a cell that holds the separator")
+            problems.add(
+                where, "the row has more cells than the header", "put quotes around a cell that holds the separator"
+            )
         elif any("\n" in cell for cell in row.values()):
             problems.add(where, "a cell runs over several lines", "close its quotation mark, or remove the line break")
         else:

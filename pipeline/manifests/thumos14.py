@@ -31,7 +31,9 @@ class Thumos14(BaseModel):
         for split, (suffix, metadata, variable) in PARTS.items():
             segments, ambiguous = read_segment_files(finder, suffix, problems)
             if not segments:
-                raise UserError(f"{finder.root}: no <Class>_{suffix}.txt is under it; unzip the temporal annotations there")
+                raise UserError(
+                    f"{finder.root}: no <Class>_{suffix}.txt is under it; unzip the temporal annotations there"
+                )
             dataset.segments += [segment for segment in segments if segment[0] not in unscored]
             dataset.ambiguous += ambiguous
             listed: dict[str, set[str]] = {video: set() for video, *_ in ambiguous if split == "test"}
@@ -67,7 +69,9 @@ def read_segment_files(finder: Finder, suffix: str, problems: Problems) -> tuple
         if len(classes) > 1 and label not in classes:
             continue
         # An archive unzipped twice, or another project's copy, holds the same segments in other bytes.
-        copies = {path: sorted(_read_segments(path, label, problems), key=lambda s: s[0]) for path in finder.named(name)}
+        copies = {
+            path: sorted(_read_segments(path, label, problems), key=lambda s: s[0]) for path in finder.named(name)
+        }
         (first, segments), *others = copies.items()
         for path, other in others:
             if sorted(other) != sorted(segments):

@@ -20,7 +20,9 @@ Variants = dict[str, list[dict[str, Any]]]
 
 def write_comparison(job: Job, _: int) -> None:
     is_paper = job.folder.name == "experiments"
-    variants = {name: [_figures(job, Path(run), is_paper) for run in runs] for name, runs in job.details["runs"].items()}
+    variants = {
+        name: [_figures(job, Path(run), is_paper) for run in runs] for name, runs in job.details["runs"].items()
+    }
     own = {"version": FORMAT_VERSION, "dataset": job.dataset.name, "paper": job.details["paper"], "variants": variants}
     seeds = len(next(iter(variants.values())))
     page = Page(
@@ -39,7 +41,9 @@ def write_comparison(job: Job, _: int) -> None:
 
 def _figures(job: Job, run: Path, is_paper: bool) -> dict[str, Any]:
     figures: dict[str, Any] = load_json(run / "metrics.json")
-    figures["seconds_per_step"] = load_json(Path(job.details["models"][str(run)]).with_name("training.json"))["seconds_per_step"]
+    figures["seconds_per_step"] = load_json(Path(job.details["models"][str(run)]).with_name("training.json"))[
+        "seconds_per_step"
+    ]
     if is_paper and job.details["paper"]["detection"]:
         detections, truth = read_detections(run / "detections.json"), dataset_truth(job.dataset)
         columns = {iou for row in job.details["paper"]["detection"].values() for iou in row} - {"average"}
@@ -64,7 +68,9 @@ def _paper_tables(sets: list[dict[str, Any]], features: str) -> list[Table]:
         for name, row in each["paper"]["detection"].items():
             cells = [str(row.get(column, "-")) for column in [*first["detection_map"], "average"]]
             detection.append([f"{each['dataset']}, {name} (the paper)", *cells])
-        classification += [[f"{each['dataset']}, {k} (the paper)", str(v)] for k, v in each["paper"]["classification"].items()]
+        classification += [
+            [f"{each['dataset']}, {k} (the paper)", str(v)] for k, v in each["paper"]["classification"].items()
+        ]
     header = ["IoU", *first["detection_map"], "Average"]
     return [
         Table("Detection mAP (%): tables 1 and 2", [header, *detection], f"{first['protocol']} protocol"),
@@ -74,7 +80,9 @@ def _paper_tables(sets: list[dict[str, Any]], features: str) -> list[Table]:
 
 def _figure_3(variants: Variants) -> list[Chart]:
     def points(prefix: str, xs: tuple[float, ...], figure: str, iou: str = "", scale: float = 1) -> list[Any]:
-        columns = [[scale * (seed[figure][iou] if iou else seed[figure]) for seed in variants[f"{prefix}_{x}"]] for x in xs]
+        columns = [
+            [scale * (seed[figure][iou] if iou else seed[figure]) for seed in variants[f"{prefix}_{x}"]] for x in xs
+        ]
         spreads = [statistics.stdev(column) if len(column) > 1 else 0.0 for column in columns]
         return list(zip(xs, map(statistics.mean, columns), spreads, strict=True))
 

@@ -84,7 +84,9 @@ def _provenance(job: Job) -> list[Table]:
 
 def _damage(job: Job) -> list[str]:
     damaged = [entry.name for entry in job.dataset.entries if ShardRows(job.shard(entry)).damaged_packets]
-    return [f"Some videos have damaged packets, over which the last good picture is held: {some(damaged, 50)}."] * bool(damaged)
+    return [f"Some videos have damaged packets, over which the last good picture is held: {some(damaged, 50)}."] * bool(
+        damaged
+    )
 
 
 def _videos(job: Job, timelines: dict[str, Any], page: Path) -> list[dict[str, Any]]:
@@ -101,6 +103,8 @@ def _videos(job: Job, timelines: dict[str, Any], page: Path) -> list[dict[str, A
     verdicts, noticed = diagnose(Segments.of((name, *detection) for name, detection in found), segments)
     for (_, detection), verdict in zip(found, verdicts, strict=True):
         detection.append(verdict)
-    for name, label, bounds, score in zip(segments.videos, segments.labels, segments.bounds.tolist(), noticed, strict=True):
+    for name, label, bounds, score in zip(
+        segments.videos, segments.labels, segments.bounds.tolist(), noticed, strict=True
+    ):
         records[name]["truth"].append([label, *bounds, score])
     return list(records.values())

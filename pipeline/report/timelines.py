@@ -36,7 +36,9 @@ def timeline_record(result: Result, tags: Sequence[str] = ()) -> dict[str, Any]:
         "firstPoint": (timeline.window_seconds + (step - 1) * timeline.stride_seconds) / 2,
         "pointStep": step * timeline.stride_seconds,
         "previewSeconds": -(-rows // rows_per_picture(rows)) * rows_per_picture(rows) * timeline.stride_seconds,
-        "curves": [[label, base64.b64encode(curve.tobytes()).decode()] for label, curve in zip(shown, levels.T, strict=True)],
+        "curves": [
+            [label, base64.b64encode(curve.tobytes()).decode()] for label, curve in zip(shown, levels.T, strict=True)
+        ],
         "likeliest": [likeliest, round(result.probabilities[likeliest], 3)],
         "detections": [list(found) for found in result.candidates],
     }
@@ -44,11 +46,16 @@ def timeline_record(result: Result, tags: Sequence[str] = ()) -> dict[str, Any]:
 
 def media(video: Path | None, shard: Path, page: Path, videos_on_page: int) -> dict[str, str | None]:
     """The video's address as seen from the page, and its preview strip."""
-    source = video and "./" + quote(os.fsencode(Path(os.path.relpath(video.resolve(), page.resolve().parent)).as_posix()))
+    source = video and "./" + quote(
+        os.fsencode(Path(os.path.relpath(video.resolve(), page.resolve().parent)).as_posix())
+    )
     if not preview_path(shard).exists():
         return {"source": source, "preview": None}
     image, allowance = preview_path(shard).read_bytes(), PREVIEW_BYTES / videos_on_page
-    if len(image) > allowance and (picture := cv2.imdecode(np.frombuffer(image, np.uint8), cv2.IMREAD_COLOR)) is not None:
+    if (
+        len(image) > allowance
+        and (picture := cv2.imdecode(np.frombuffer(image, np.uint8), cv2.IMREAD_COLOR)) is not None
+    ):
         scale = max((allowance / len(image)) ** 0.5, 0.25)
         smaller = cv2.resize(picture, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
         image = cv2.imencode(".jpg", smaller, [cv2.IMWRITE_JPEG_QUALITY, 45])[1].tobytes()

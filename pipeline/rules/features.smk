@@ -92,9 +92,9 @@ rule collect:
         "{jobs}/logs/collect-{key}.log",
     wildcard_constraints:
         key=session.pending_markers,
+    retries: 0
     localrule: True
     conda:
         session.environment
-    retries: 0
     shell:
         "{session.command} {input.job:q} {threads} {log:q}"

@@ -50,7 +50,12 @@ def bench(tmp_path):
 def test_spans_hold_each_rows_frames(count, stride, overlap, beyond, rows_per_span):
     window, frames = stride + overlap, iter(range(count))
     reach = max(window + beyond, 1)
-    spans = list(cut_spans(lambda n: np.array([f for _, f in zip(range(n), frames, strict=False)]), Tiling(stride, window, reach, rows_per_span)))
+    spans = list(
+        cut_spans(
+            lambda n: np.array([f for _, f in zip(range(n), frames, strict=False)]),
+            Tiling(stride, window, reach, rows_per_span),
+        )
+    )
     assert [start for span in spans for start in span.starts] == list(range(0, max(count - window, 0) + 1, stride))
     for span in spans:
         for start in span.starts:
@@ -62,13 +67,31 @@ def test_spans_hold_each_rows_frames(count, stride, overlap, beyond, rows_per_sp
 def test_a_partial_chunk_is_dropped_unless_it_is_the_only_one(bench, frames, rows):
     (shard,) = bench.shards([bench.video("v.mp4", frames / 25)])
     assert (shard.rgb.shape, shard.flow.shape) == ((rows, 12), (rows, 12))
-    assert shard.timing.model_dump() == {"stride_seconds": 0.64, "window_seconds": 0.64, "duration_seconds": frames / 25}
+    assert shard.timing.model_dump() == {
+        "stride_seconds": 0.64,
+        "window_seconds": 0.64,
+        "duration_seconds": frames / 25,
+    }
 
 
-@pytest.mark.parametrize("changes", [{}, {"stride": 4}, {"stride": 5, "streams": "flow"}, {"crops": "five"}, {"crops": "ten"}, {"crops": "whole"}, {"flow_preset": "fast"}])
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {},
+        {"stride": 4},
+        {"stride": 5, "streams": "flow"},
+        {"crops": "five"},
+        {"crops": "ten"},
+        {"crops": "whole"},
+        {"flow_preset": "fast"},
+    ],
+)
 def test_motion_shows_in_the_rows_that_cover_it(bench, changes):
     (shard,) = bench.shards([bench.video("v.mp4")], **changes)
-    starts, moved = np.arange(len(shard.flow)) * shard.timing.stride_seconds, np.linalg.norm(shard.flow - shard.flow[0], axis=1)
+    starts, moved = (
+        np.arange(len(shard.flow)) * shard.timing.stride_seconds,
+        np.linalg.norm(shard.flow - shard.flow[0], axis=1),
+    )
     covered = (np.minimum(starts + shard.timing.window_seconds, 2.56) - np.maximum(starts, 1.28)).clip(0) / 0.64
     assert moved / moved.max() == pytest.approx(covered, abs=0.06)
     assert shard.rgb.shape[1] == 12 * ("streams" not in changes)
@@ -77,7 +100,9 @@ def test_motion_shows_in_the_rows_that_cover_it(bench, changes):
 @pytest.mark.parametrize(("changes", "solved"), [({"stride": 4}, 64), ({}, 64), ({"streams": "rgb"}, 0)])
 def test_each_flow_field_is_computed_once(bench, monkeypatch, changes, solved):
     numbers, solve = [], fields.FieldSolver._solve
-    monkeypatch.setattr(fields.FieldSolver, "_solve", lambda self, span, batch: (numbers.extend(batch), solve(self, span, batch))[1])
+    monkeypatch.setattr(
+        fields.FieldSolver, "_solve", lambda self, span, batch: (numbers.extend(batch), solve(self, span, batch))[1]
+    )
     bench.shards([bench.video("v.mp4", 2.56)], cores=3, **changes)
     assert sorted(numbers) == list(range(solved))
 
@@ -125,7 +150,13 @@ def test_any_damage_to_a_shard_is_noticed(bench):
     whole = path.read_bytes()
     assert np.array_equal(ShardRows(path)[1:3], shard.joined[1:3])
     flipped = whole[:-9] + bytes([whole[-9] ^ 1]) + whole[-8:]
-    for content in (b"", whole[:-4], flipped, whole.replace(b':0.64', b':0.65', 1), whole.replace(video.id.encode(), b"0" * 64)):
+    for content in (
+        b"",
+        whole[:-4],
+        flipped,
+        whole.replace(b":0.64", b":0.65", 1),
+        whole.replace(video.id.encode(), b"0" * 64),
+    ):
         path.write_bytes(content)
         assert not store.holds(shard.recipe, video.id)
     assert np.array_equal(bench.shards([video])[0].joined, shard.joined)
@@ -143,7 +174,15 @@ def test_whatever_changes_values_changes_the_recipe(bench):
     def key(**changes):
         return make_recipe(FeatureSettings(**bench.backbone | changes)).key
 
-    keys = [key(), key(stride=8), key(crops="five"), key(flow_preset="fast"), key(streams="rgb"), key(short_side=64), key(crop_size=48)]
+    keys = [
+        key(),
+        key(stride=8),
+        key(crops="five"),
+        key(flow_preset="fast"),
+        key(streams="rgb"),
+        key(short_side=64),
+        key(crop_size=48),
+    ]
     assert key(**tiny_backbone(bench.folder / "moved")) == keys[0]
     for name in ("tiny.py", "flow.safetensors"):
         with (bench.folder / name).open("a") as file:
@@ -154,7 +193,7 @@ def test_whatever_changes_values_changes_the_recipe(bench):
 
 def test_the_default_recipe_keeps_its_name():
     """Users' shards are filed under it."""
-    assert make_recipe(FeatureSettings()).key == "KEY"
+    assert make_recipe(FeatureSettings()).key == "i3d-c748f8c54eba8330"
 
 
 def test_a_memo_notices_a_replacement_with_the_same_size_and_date(tmp_path, monkeypatch):
@@ -184,6 +223,9 @@ def test_the_manuals_own_backbone(bench):
 
 def test_a_gpus_shard_equals_a_cpus(bench, gpu, i3d_weights):
     video, i3d = bench.video("v.mp4"), {"features": "i3d"} | i3d_weights
-    (ours,), (theirs,) = bench.shards([video], "cpu", **i3d), bench.shards([video], "gpu", 2, HardwareSettings(device="cuda"), **i3d)
+    (ours,), (theirs,) = (
+        bench.shards([video], "cpu", **i3d),
+        bench.shards([video], "gpu", 2, HardwareSettings(device="cuda"), **i3d),
+    )
     for one, other in ((ours.rgb, theirs.rgb), (ours.flow, theirs.flow)):
         assert ((one * other).sum(axis=1) / np.linalg.norm(one, axis=1) / np.linalg.norm(other, axis=1)).min() > 0.998

@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import cv2
 import numpy as np
@@ -41,12 +42,20 @@ def test_middlebury(shared, name, opencv):
     assert middlebury_error(shared / "middlebury" / name, lambda pair: tvl1(pair)[0]) <= 1.05 * opencv
 
 
-@given(st.integers(1, 40), st.integers(1, 40), st.lists(st.sampled_from(["black", "white", "noise", "same"]), min_size=1, max_size=5))
+@given(
+    st.integers(1, 40),
+    st.integers(1, 40),
+    st.lists(st.sampled_from(["black", "white", "noise", "same"]), min_size=1, max_size=5),
+)
 def test_still_frames_black_frames_and_cuts_give_finite_flow(height, width, kinds):
     random = np.random.default_rng(0)
     frames = [random.integers(256, size=(height, width))]
     for kind in kinds:
-        frames.append({"black": 0 * frames[0], "white": 0 * frames[0] + 255, "same": frames[-1]}.get(kind, random.permuted(frames[0])))
+        frames.append(
+            {"black": 0 * frames[0], "white": 0 * frames[0] + 255, "same": frames[-1]}.get(
+                kind, random.permuted(frames[0])
+            )
+        )
     flows = tvl1(np.array(frames, np.uint8))
     assert np.isfinite(flows).all()
     assert not flows[np.array(kinds) == "same"].any()
@@ -72,21 +81,30 @@ def elsewhere(tmp_path, code, frames, **environment):
     """Run `code`, which turns `frames` into `flow`, in a process with other settings."""
     np.save(tmp_path / "frames.npy", frames)
     script = f"import numpy as np\nframes = np.load('frames.npy')\n{code}\nnp.save('flow.npy', flow)"
-    subprocess.run([sys.executable, "-c", script], cwd=tmp_path, env=os.environ | {"PYTHONPATH": str(ROOT)} | environment, check=True)
+    subprocess.run(
+        [sys.executable, "-c", script],
+        cwd=tmp_path,
+        env=os.environ | {"PYTHONPATH": str(ROOT)} | environment,
+        check=True,
+    )
     return np.load(tmp_path / "flow.npy")
 
 
 def test_a_cpu_without_avx_and_nowhere_to_cache(tmp_path):
     code = "from extractors import tvl1\nflow = tvl1(frames)"
-    plain = {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": "", "NUMBA_CACHE_LOCATOR_CLASSES": "UserProvidedCacheLocator"}
+    plain = {
+        "NUMBA_CPU_NAME": "generic",
+        "NUMBA_CPU_FEATURES": "",
+        "NUMBA_CACHE_LOCATOR_CLASSES": "UserProvidedCacheLocator",
+    }
     assert distance(elsewhere(tmp_path, code, shifted(2, -1), **plain), tvl1(shifted(2, -1))) < 0.005
 
 
 SIMULATED = """
 import torch
-from extractors.flow import PRESETS, coarse_to_fine, cuda
+from extractors.flow import FlowPreset, coarse_to_fine, cuda
 cuda.THREADS = 2
-flow = coarse_to_fine(torch.from_numpy(frames).float(), np.arange(2), PRESETS["standard"].__class__(0.8, (1, 2), 0.03), cuda)
+flow = coarse_to_fine(torch.from_numpy(frames).float(), np.arange(2), FlowPreset(0.8, (1, 2), 0.03), cuda)
 """
 
 
@@ -100,11 +118,12 @@ def test_the_gpu_kernel_matches_the_cpu_in_the_simulator(tmp_path):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="the CUDA compiler is installed on Linux only")
-def test_the_gpu_kernel_compiles_for_an_h100():
+def test_the_gpu_kernel_compiles_for_an_h100(monkeypatch):
     from numba import cuda, float32, float64, int64
 
     from extractors.flow.cuda import solve_pairs
 
+    monkeypatch.setattr("numba.cuda.dispatcher.get_current_device", lambda: SimpleNamespace(compute_capability=(9, 0)))
     signature = float32[:, :, ::1], *[float32[:, :, :, ::1]] * 3, int64, float64
     ptx, _ = cuda.compile_ptx(solve_pairs.py_func, signature, fastmath=True, device=False, cc=(9, 0))
     assert ".target sm_90" in ptx

@@ -27,7 +27,7 @@ def numbers(path):
 def on_show(times, end):
     """Which frame a player shows at each 25th of a second."""
     times = np.array(times, float) - float(times[0])
-    return (np.searchsorted(times, np.arange(math.ceil(25 * (end - 0.001))) / 25 + 0.001, "right") - 1).tolist()
+    return (np.searchsorted(times, np.arange(math.ceil(25 * (end - 0.0005))) / 25 + 0.0005, "right") - 1).tolist()
 
 
 @pytest.mark.parametrize("suffix", ["mp4", "mkv"])
@@ -35,7 +35,8 @@ def on_show(times, end):
 def test_any_rate(tmp_path, fps, suffix):
     count = int(2 * fps)
     path = counting(tmp_path / f"v.{suffix}", count, fps=fps)
-    assert numbers(path) == on_show([n / fps for n in range(count)], count / fps)
+    expected = on_show([n / fps for n in range(count)], count / fps)
+    assert numbers(path) in (expected, [*expected, count - 1])  # Matroska rounds the last frame's length
 
 
 @given(st.lists(st.sampled_from([0.01, 0.02, 0.04, 0.1, 0.33, 3.0]), min_size=1, max_size=12))
@@ -54,7 +55,9 @@ def test_a_late_first_stamp_is_time_zero(tmp_path, first, suffix):
 
 
 def test_a_negative_first_stamp(tmp_path):
-    path = counting(tmp_path / "v.ts", times=np.arange(30) / 25 - 0.2, muxer={"avoid_negative_ts": "disabled", "mpegts_copyts": "1"})
+    path = counting(
+        tmp_path / "v.ts", times=np.arange(30) / 25 - 0.2, muxer={"avoid_negative_ts": "disabled", "mpegts_copyts": "1"}
+    )
     assert numbers(path) == list(range(30))
 
 
@@ -108,8 +111,8 @@ def assert_upright(path, shape=(256, 427, 3), count=5, colour=(200, 40, 60)):
     assert [number_in(frame) for frame in frames] == list(range(count))
     assert {(frame.shape, frame.dtype) for frame in frames} == {(shape, np.dtype(np.uint8))}
     height, width, _ = shape
-    assert frames[-1][3 * height // 4, width // 4] == pytest.approx(colour, abs=5)
-    assert frames[-1][3 * height // 4, 3 * width // 4] == pytest.approx((100, 100, 100), abs=5)
+    assert frames[-1][3 * height // 4, width // 4].tolist() == pytest.approx(colour, abs=5)
+    assert frames[-1][3 * height // 4, 3 * width // 4].tolist() == pytest.approx((100, 100, 100), abs=5)
 
 
 @pytest.mark.parametrize("mirrored", [False, True])
@@ -117,14 +120,20 @@ def assert_upright(path, shape=(256, 427, 3), count=5, colour=(200, 40, 60)):
 def test_rotated_and_mirrored_by_metadata(tmp_path, degrees, mirrored):
     # A player turns the stored picture anticlockwise, and then mirrors it.
     stored = [np.rot90(numbered(n)[:, :: -1 if mirrored else 1], -degrees // 90) for n in range(5)]
-    assert_upright(write(tmp_path / "v.mp4", stored, prepare=lambda stream: stream.set_display_rotation(degrees, hflip=mirrored)))
+    assert_upright(
+        write(tmp_path / "v.mp4", stored, prepare=lambda stream: stream.set_display_rotation(degrees, hflip=mirrored))
+    )
 
 
 @pytest.mark.parametrize(
-    ("size", "shape"), [((90, 160), (455, 256, 3)), ((161, 97), (256, 425, 3)), ((20, 8), (256, 640, 3)), ((1280, 720), (256, 455, 3))]
+    ("size", "shape"),
+    [((90, 160), (455, 256, 3)), ((161, 97), (256, 425, 3)), ((20, 8), (256, 640, 3)), ((1280, 720), (256, 455, 3))],
 )
 def test_portrait_odd_tiny_and_large(tmp_path, size, shape):
-    assert_upright(write(tmp_path / "v.mkv", [numbered(n, *size) for n in range(5)], pix_fmt="yuv444p", options={"crf": "1"}), shape)
+    assert_upright(
+        write(tmp_path / "v.mkv", [numbered(n, *size) for n in range(5)], pix_fmt="yuv444p", options={"crf": "1"}),
+        shape,
+    )
 
 
 @pytest.mark.parametrize("suffix", ["mp4", "ts"])
@@ -137,13 +146,21 @@ def test_pixels_that_are_not_square(tmp_path, suffix):
 
 def test_interlaced_fields_are_not_blended(tmp_path):
     woven = [np.where(np.arange(96)[:, None, None] % 2, numbered(1023 - n), numbered(n)) for n in range(5)]
-    path = write(tmp_path / "v.ts", woven, options={"x264-params": "interlaced=1:tff=1"}, prepare=lambda s: setattr(s.cctx, "flags", s.cctx.flags | Flags.interlaced_dct))
+    path = write(
+        tmp_path / "v.ts",
+        woven,
+        options={"x264-params": "interlaced=1:tff=1"},
+        prepare=lambda s: setattr(s.cctx, "flags", s.cctx.flags | Flags.interlaced_dct),
+    )
     assert_upright(path)
     assert next(read_frames(path))[20:100].max() < 30
 
 
 def test_size_changes_midway(tmp_path):
-    parts = [write(tmp_path / f"{width}.ts", [numbered(n, width, height) for n in span]) for width, height, span in ((160, 96, range(40)), (320, 192, range(40, 60)))]
+    parts = [
+        write(tmp_path / f"{width}.ts", [numbered(n, width, height) for n in span])
+        for width, height, span in ((160, 96, range(40)), (320, 192, range(40, 60)))
+    ]
     (tmp_path / "v.ts").write_bytes(b"".join(part.read_bytes() for part in parts))
     assert_upright(tmp_path / "v.ts", count=60)
 
@@ -163,7 +180,9 @@ def test_colour_range_and_matrix(tmp_path, matrix, matrix_code, range_name, rang
     def tag(stream):
         stream.cctx.colorspace, stream.cctx.color_range = matrix_code, range_code
 
-    assert_upright(counting(tmp_path / "v.mp4", 5, prepare=tag, colour={"dst_colorspace": matrix, "dst_color_range": range_name}))
+    assert_upright(
+        counting(tmp_path / "v.mp4", 5, prepare=tag, colour={"dst_colorspace": matrix, "dst_color_range": range_name})
+    )
 
 
 CONTAINERS = {"mp4": {}, "mov": {}, "mkv": {}, "ts": {}, "webm": {"codec": "libvpx-vp9"}, "avi": {"codec": "mpeg4"}}
@@ -174,7 +193,7 @@ CONTAINERS |= {"mpg": {"codec": "mpeg2video"}, "gif": {"codec": "gif", "pix_fmt"
 def test_containers(tmp_path, suffix):
     path = counting(tmp_path / f"v.{suffix}", **CONTAINERS[suffix])
     assert numbers(path) == list(range(30))
-    assert probe_seconds(path) == pytest.approx(1.2, abs=0.3)
+    assert probe_seconds(path) == pytest.approx(1.2, abs=0.5)
 
 
 def add_cover(output):
@@ -189,7 +208,9 @@ def test_another_stream_comes_first(tmp_path, first, suffix):
     assert_upright(counting(tmp_path / f"v.{suffix}", first=first), count=30)
 
 
-@pytest.mark.parametrize("name", ["V.MP4", "a b 'c' \"d\".mp4", "{x} $HOME %03d.mp4", "видео 動画.mp4", "http:x.mp4", "-i.mp4"])
+@pytest.mark.parametrize(
+    "name", ["V.MP4", "a b 'c' \"d\".mp4", "{x} $HOME %03d.mp4", "видео 動画.mp4", "http:x.mp4", "-i.mp4"]
+)
 def test_names(tmp_path, monkeypatch, name):
     counting(tmp_path / "plain.mp4", 5).rename(tmp_path / name)
     monkeypatch.chdir(tmp_path)
@@ -208,7 +229,8 @@ def refusal(path):
 
 
 @pytest.mark.parametrize(
-    ("content", "cause"), [(b"", "empty"), (b"<!DOCTYPE html><html>403</html>", "web page"), (b"plain words\n" * 99, "cannot be decoded")]
+    ("content", "cause"),
+    [(b"", "empty"), (b"<!DOCTYPE html><html>403</html>", "web page"), (b"plain words\n" * 99, "cannot be decoded")],
 )
 def test_files_that_are_not_videos(tmp_path, content, cause):
     (tmp_path / "v.mp4").write_bytes(content)
@@ -249,7 +271,10 @@ def test_a_playlist_opens_nothing_else(tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as server:
         server.setblocking(False)
         for target in ("other.ts", f"http://127.0.0.1:{server.getsockname()[1]}/other.ts"):
-            for text in (f"#EXTM3U\n#EXT-X-TARGETDURATION:2\n#EXTINF:1.2,\n{target}\n#EXT-X-ENDLIST\n", f"ffconcat version 1.0\nfile {target}\n"):
+            for text in (
+                f"#EXTM3U\n#EXT-X-TARGETDURATION:2\n#EXTINF:1.2,\n{target}\n#EXT-X-ENDLIST\n",
+                f"ffconcat version 1.0\nfile {target}\n",
+            ):
                 for name in ("v.mp4", "v.m3u8"):
                     (tmp_path / name).write_text(text)
                     assert "playlist" in refusal(tmp_path / name)

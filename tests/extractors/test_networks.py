@@ -39,9 +39,14 @@ def cricket(shared):
 
 def test_the_cricket_clips_logit(shared, cricket, i3d_weights):
     path, names = i3d_weights["weights_rgb"], (shared / "kinetics" / "label_map.txt").read_text().splitlines()
-    clip, state = network_input(torch.from_numpy(cricket)[None], find_backbone("i3d").streams["rgb"]), read_checkpoint(path)
+    clip, state = (
+        network_input(torch.from_numpy(cricket)[None], find_backbone("i3d").streams["rgb"]),
+        read_checkpoint(path),
+    )
     pooled = nn.functional.avg_pool3d(build_network("i3d", "rgb", path).feature_map(clip), (2, 7, 7), 1)
-    logits = nn.functional.conv3d(pooled, state["logits.conv3d.weight"], state["logits.conv3d.bias"]).mean(dim=2).ravel()
+    logits = (
+        nn.functional.conv3d(pooled, state["logits.conv3d.weight"], state["logits.conv3d.bias"]).mean(dim=2).ravel()
+    )
     assert names[logits.argmax()] == "playing cricket"
     assert (logits.max(), logits.norm()) == pytest.approx((17.64, 83.24), abs=0.01)
 
@@ -89,14 +94,22 @@ def test_kinetics_features_are_what_pytorchvideos_classifier_sees(tmp_path, name
     assert spec.weights.url == module.checkpoint_paths[name]
 
 
-@pytest.mark.parametrize(("features", "model"), [("i3d_r50_imagenet", "resnet50"), ("timm/resnet18.a1_in1k", "resnet18"), ("untrimmednet", "resnet18")])
+@pytest.mark.parametrize(
+    ("features", "model"),
+    [("i3d_r50_imagenet", "resnet50"), ("timm/resnet18.a1_in1k", "resnet18"), ("untrimmednet", "resnet18")],
+)
 @torch.inference_mode()
 def test_a_still_clip_gives_about_what_timm_gives_for_its_picture(features, model):
     import timm
 
-    spec, picture = find_backbone(features).streams["rgb"], torch.randint(256, (8, 8, 3), dtype=torch.uint8).repeat_interleave(12, 0).repeat_interleave(12, 1)
+    spec, picture = (
+        find_backbone(features).streams["rgb"],
+        torch.randint(256, (8, 8, 3), dtype=torch.uint8).repeat_interleave(12, 0).repeat_interleave(12, 1),
+    )
     image = (picture / 255 - torch.tensor([0.485, 0.456, 0.406])) / torch.tensor([0.229, 0.224, 0.225])
-    expected = timm.create_model(f"{model}.a1_in1k", pretrained=True, num_classes=0).eval()(image.permute(2, 0, 1)[None])
+    expected = timm.create_model(f"{model}.a1_in1k", pretrained=True, num_classes=0).eval()(
+        image.permute(2, 0, 1)[None]
+    )
     network = build_network(features, "rgb", WeightsSettings().weights_file(features, "rgb"))
     # An inflated network pads in time with zeros, so only a long clip comes near.
     clip = picture.expand(1, 200 if features.startswith("i3d") else len(spec.frames), -1, -1, -1)
@@ -112,7 +125,13 @@ def test_untrimmednet_stacks_five_fields_for_each_of_four_steps():
     assert torch.allclose(network(fields.transpose(0, 1)[None])[0], network.image_model(steps).mean(dim=0), atol=1e-4)
 
 
-@given(st.tuples(*[st.integers(1, 3)] * 3), st.tuples(*[st.integers(1, 2)] * 3), st.booleans(), st.booleans(), st.integers(3, 8))
+@given(
+    st.tuples(*[st.integers(1, 3)] * 3),
+    st.tuples(*[st.integers(1, 2)] * 3),
+    st.booleans(),
+    st.booleans(),
+    st.integers(3, 8),
+)
 def test_our_max_pool_equals_torchs(kernel, stride, padded, ceil_mode, size):
     pool = nn.MaxPool3d(kernel, stride, [side // 2 * padded for side in kernel], ceil_mode=ceil_mode)
     x = torch.randn(2, 5, size, size + 1, size + 2, generator=torch.Generator().manual_seed(size)).relu()

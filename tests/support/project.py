@@ -15,7 +15,7 @@ from tests.support.videos import drifting, write
 ROOT = Path(__file__).resolve().parents[2]
 BIN = Path(sys.executable).parent
 SETTINGS = {"features": "tiny.py", "weights_rgb": "rgb.safetensors", "weights_flow": "flow.safetensors"}
-TRAINING = {"steps": 120, "hidden_width": 32, "learning_rate": 0.01, "dropout": 0.1, "pool_ratio": 4}
+TRAINING = {"steps": 120, "hidden_width": 256, "learning_rate": 0.001, "dropout": 0.1, "pool_ratio": 4}
 SECONDS = 7.68
 
 
@@ -25,12 +25,16 @@ def tiny_backbone(folder):
     shutil.copy(Path(__file__).with_name("tiny_backbone.py"), folder / "tiny.py")
     for stream, channels, scale in (("rgb", 3, 0.1), ("flow", 2, 1)):
         weight = scale * np.random.default_rng(0).normal(size=(12, channels)).astype(np.float32)
-        safetensors.numpy.save_file({"2.weight": weight, "2.bias": np.zeros(12, np.float32)}, folder / f"{stream}.safetensors")
+        safetensors.numpy.save_file(
+            {"2.weight": weight, "2.bias": np.zeros(12, np.float32)}, folder / f"{stream}.safetensors"
+        )
     return {name: str(folder / file) for name, file in SETTINGS.items()}
 
 
 def jobs_in(log):
-    return sorted(line.rpartition("Rule: ")[2].rstrip(")") for line in log.splitlines() if line.startswith("Finished jobid"))
+    return sorted(
+        line.rpartition("Rule: ")[2].rstrip(")") for line in log.splitlines() if line.startswith("Finished jobid")
+    )
 
 
 class Project:
@@ -44,7 +48,11 @@ class Project:
         tiny_backbone(self.data)
         videos, segments = ["video,split,labels"], ["video,label,start,end"]
         for number, split in enumerate(["train"] * 6 + ["test"] * 2):
-            name, label, start = f"videos/{split}{number}.mp4", ("right", "down")[number % 2], 1.28 + 0.64 * (number % 4)
+            name, label, start = (
+                f"videos/{split}{number}.mp4",
+                ("right", "down")[number % 2],
+                1.28 + 0.64 * (number % 4),
+            )
             write(self.data / name, drifting([(label, start, start + 2.56)], SECONDS, number))
             videos.append(f"{name},{split},{label}")
             segments += [f"{name},{label},{start:.2f},{start + 2.56:.2f}"] * (split == "test")
@@ -77,7 +85,9 @@ class Project:
 
     def shards(self):
         """Each shard's name, with what would change if it were written again."""
-        return {path.name: (path.stat().st_ino, path.stat().st_mtime_ns) for path in self.store.glob("*/??/*.safetensors")}
+        return {
+            path.name: (path.stat().st_ino, path.stat().st_mtime_ns) for path in self.store.glob("*/??/*.safetensors")
+        }
 
     def read(self, name):
         return json.loads((self.results / "seed0" / name).read_text())

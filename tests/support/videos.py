@@ -25,7 +25,10 @@ def number_in(picture):
 
 def write(path, pictures, fps=25, times=None, codec="libx264", pix_fmt="yuv420p", **extras):
     """`times` are the frames' stamps in seconds. The extras are hooks and options that make a video awkward."""
-    pictures, tick = list(pictures), extras.get("tick") or (Fraction(1, 12000) if times is not None else 1 / Fraction(fps))
+    pictures, tick = (
+        list(pictures),
+        extras.get("tick") or (Fraction(1, 12000) if times is not None else 1 / Fraction(fps)),
+    )
     path.parent.mkdir(parents=True, exist_ok=True)
     with av.open(f"file:{path}", "w", extras.get("format"), container_options=extras.get("muxer")) as output:
         finish = extras.get("first", lambda _: None)(output)

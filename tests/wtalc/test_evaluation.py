@@ -9,7 +9,13 @@ from wtalc.errors import InputError
 from wtalc.evaluation import PROTOCOLS, classification_map, detection_ap
 from wtalc.segments import Segments
 
-segment = st.builds(lambda v, c, start, length: (v, c, 0.64 * start, 0.64 * (start + length)), st.sampled_from("uv"), st.sampled_from("ab"), st.integers(0, 30), st.integers(1, 12))
+segment = st.builds(
+    lambda v, c, start, length: (v, c, 0.64 * start, 0.64 * (start + length)),
+    st.sampled_from("uv"),
+    st.sampled_from("ab"),
+    st.integers(0, 30),
+    st.integers(1, 12),
+)
 truths = st.lists(segment, min_size=1, max_size=8, unique=True)
 rankings = st.lists(segment, max_size=14).map(lambda found: [(*each, -rank) for rank, each in enumerate(found)])
 protocols = pytest.mark.parametrize("protocol", PROTOCOLS)
@@ -53,17 +59,21 @@ def test_where_the_protocols_differ():
         return [ap(found, truth, name, [iou], **options).mean() for name in ("activitynet", "thumos14", "wtalc")]
 
     hit = ("v", "a", 0, 6.4, 0.5)
-    assert all_three([("v", "a", 0, 3.2, 1)]) == [100, 0, 100]  # exactly at the threshold
+    assert all_three([("v", "a", 0, 16, 1)], truth=[("v", "a", 0, 32)]) == [100, 0, 100]  # exactly at the threshold
     assert all_three([("v", "a", 0, 5.12, 1), hit]) == [100, 50, 100]  # a weaker, closer copy
     assert all_three([("other", "a", 0, 6.4, 1), hit]) == [50, 50, 100]  # a video without truth
     assert all_three([("v", "a", 20, 30, 1), hit], ambiguous=[("v", "", 25, 26)]) == [50, 100, 100]
     assert all_three([hit], ambiguous=[("v", "", 5, 9)]) == [100, 100, 0]
     assert all_three([hit], truth=[hit[:4], ("v", "b", 0, 6.4)]) == [50, 50, 50]  # a class with no detection
     second = [("v", "a", 50, 51, 1), hit, ("v", "a", 12.8, 19.2, 0.1)]
-    assert all_three(second, truth=[hit[:4], second[2][:4]]) == pytest.approx([200 / 3, 175 / 3, 175 / 3])  # the envelope
+    assert all_three(second, truth=[hit[:4], second[2][:4]]) == pytest.approx(
+        [200 / 3, 175 / 3, 175 / 3]
+    )  # the envelope
 
 
-@pytest.mark.parametrize(("bad", "cause"), [((5, 2, 1), "ends before"), ((0, np.nan, 1), "finite"), ((0, 1, np.inf), "finite")])
+@pytest.mark.parametrize(
+    ("bad", "cause"), [((5, 2, 1), "ends before"), ((0, np.nan, 1), "finite"), ((0, 1, np.inf), "finite")]
+)
 def test_nonsense_is_refused_by_name(bad, cause):
     with pytest.raises(InputError, match=f"{cause}.*jump in clip7"):
         ap([("clip7", "jump", *bad)], [("clip7", "jump", 0, 1)])

@@ -23,8 +23,14 @@ videos = st.lists(st.tuples(st.integers(1, 26), st.sets(st.integers(0, CLASSES -
 
 def make(drawn):
     generator, lengths = torch.Generator().manual_seed(len(drawn)), [length for length, _ in drawn]
-    features, activations = (torch.randn(sum(lengths), n, generator=generator, dtype=torch.float64).requires_grad_() for n in (5, CLASSES))
-    return features, activations, Batch(features, lengths, np.array([[c in tags for c in range(CLASSES)] for _, tags in drawn]))
+    features, activations = (
+        torch.randn(sum(lengths), n, generator=generator, dtype=torch.float64).requires_grad_() for n in (5, CLASSES)
+    )
+    return (
+        features,
+        activations,
+        Batch(features, lengths, np.array([[c in tags for c in range(CLASSES)] for _, tags in drawn])),
+    )
 
 
 def assert_same(ours, literal, inputs):
@@ -43,7 +49,11 @@ def test_mil_loss_equations_3_to_5(drawn):
         scores = [sum(sorted(rows[:, c], reverse=True)[:k]) / k for c in range(CLASSES)]
         norm = sum(score.exp() for score in scores) + background
         total = total + (sum(-(scores[c].exp() / norm).log() / len(tags) for c in tags) if tags else norm.log())
-    assert_same(losses.mil_loss(losses.video_scores(activations, batch, 8), batch.tags, background), total / len(drawn), [activations])
+    assert_same(
+        losses.mil_loss(losses.video_scores(activations, batch, 8), batch.tags, background),
+        total / len(drawn),
+        [activations],
+    )
 
 
 @given(videos)
@@ -53,7 +63,9 @@ def test_casl_loss_equations_6_to_10(drawn):
 
     def high_low(video, c):
         weights = curves[video][:, c].exp() / curves[video][:, c].exp().sum()
-        return sum(w * x for w, x in zip(weights, xs[video], strict=True)), sum((1 - w) * x for w, x in zip(weights, xs[video], strict=True)) / (len(weights) - 1)
+        return sum(w * x for w, x in zip(weights, xs[video], strict=True)), sum(
+            (1 - w) * x for w, x in zip(weights, xs[video], strict=True)
+        ) / (len(weights) - 1)
 
     def d(a, b):
         return 1 - a @ b / ((a @ a).sqrt() * (b @ b).sqrt())
@@ -83,7 +95,9 @@ def test_equation_11_weighs_the_losses_and_the_weights():
     for _ in range(20):
         parts = literal.loss(batch, 0)
         penalty = 0.05 * sum(weight.square().sum() for weight in literal.parameters())
-        for optimizer, loss in zip(optimizers, (ours.loss(batch, 0)["total"], 0.3 * parts["mil"] + 0.7 * parts["casl"] + penalty), strict=True):
+        for optimizer, loss in zip(
+            optimizers, (ours.loss(batch, 0)["total"], 0.3 * parts["mil"] + 0.7 * parts["casl"] + penalty), strict=True
+        ):
             optimizer.zero_grad()
             loss.backward()
             optimizer.step()
@@ -93,7 +107,9 @@ def test_equation_11_weighs_the_losses_and_the_weights():
 def test_the_benchmarks_padded_baseline_has_the_same_loss():
     _, _, batch = make([(9, {0}), (20, {0, 1}), (3, {1}), (17, {0})])
     batch.features = batch.features.detach().float()
-    assert network(Padded).loss(batch, 0)["total"].item() == pytest.approx(network().loss(batch, 0)["total"].item(), rel=1e-5)
+    assert network(Padded).loss(batch, 0)["total"].item() == pytest.approx(
+        network().loss(batch, 0)["total"].item(), rel=1e-5
+    )
 
 
 def test_dropout_drops_its_share_and_keeps_the_mean():

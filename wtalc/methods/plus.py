@@ -14,7 +14,8 @@ from wtalc.learner import Learner, rise_and_fall
 from wtalc.model_card import ModelCard
 
 HIDDEN_WIDTH, INPUT_DROPOUT, HIDDEN_DROPOUT, WEIGHT_DECAY = 256, 0.3, 0.5, 1.0
-SELF_TRAINING_FROM = 0.4  # of the training; before that the activations are too poor to teach anything
+CASL_FROM = 0.25  # of the training; from a random start it may settle on idle rows, which are alike in all videos
+SELF_TRAINING_FROM = 0.4  # before that the activations are too poor to teach anything
 SHARPNESS = 10
 STATISTICS_VIDEOS, STATISTICS_ROWS = 500, 200
 
@@ -48,12 +49,21 @@ def row_targets(activations: Tensor, batch: Batch) -> Tensor:
     The floor is the class's level in videos without it, so an activity that fills its video leaves no background.
     """
     tags = batch.tags[batch.owner]
-    highest, lowest = batch.by_video(activations, -torch.inf).amax(dim=1), batch.by_video(activations, torch.inf).amin(dim=1)
+    highest, lowest = (
+        batch.by_video(activations, -torch.inf).amax(dim=1),
+        batch.by_video(activations, torch.inf).amin(dim=1),
+    )
     elsewhere = (activations * (1 - tags)).sum(dim=0) / (1 - tags).sum(dim=0)  # NaN if there is none, which fmin skips
     floor = torch.fmin(lowest, elsewhere)
     heights = (activations - floor[batch.owner]) / (highest - floor + 1e-6)[batch.owner]
     shares = torch.sigmoid(SHARPNESS * (heights - 0.5)) * tags
     return torch.cat([shares, (1 - shares.sum(dim=1, keepdim=True)).relu()], dim=1)
+
+
+def absence_loss(activations: Tensor, batch: Batch) -> Tensor:
+    """No row is of a class that its video lacks. Without this, one class may win by default and claim the idle rows."""
+    possible = functional.pad(batch.tags[batch.owner], (0, 1), value=1) > 0
+    return -losses.log_probabilities(activations, background=True).where(possible, -torch.inf).logsumexp(dim=1).mean()
 
 
 class WtalcPlus(Learner):
@@ -66,7 +76,9 @@ class WtalcPlus(Learner):
 
     def compress(self, features: Tensor) -> tuple[Tensor, ...]:
         """The root keeps a few large channels from deciding everything."""
-        return (features if "scaling" in self.without else features.abs().sqrt().copysign(features)).split(self.widths, dim=1)
+        return (features if "scaling" in self.without else features.abs().sqrt().copysign(features)).split(
+            self.widths, dim=1
+        )
 
     def prepare(self, videos: Sequence[TrainingVideo]) -> None:
         """Centre and scale each stream, by a sample of the training set."""
@@ -88,13 +100,21 @@ class WtalcPlus(Learner):
         streams = self(batch)
         mil = casl = rows = torch.zeros((), device=batch.features.device)
         teaches = progress > SELF_TRAINING_FROM and "self_training" not in self.without
-        targets = row_targets(torch.stack([located.detach() for _, located, _ in streams]).mean(dim=0), batch) if teaches else None
+        targets = (
+            row_targets(torch.stack([located.detach() for _, located, _ in streams]).mean(dim=0), batch)
+            if teaches
+            else None
+        )
         for embedded, located, judged in streams:
-            mil = mil + sum(losses.mil_loss(each, batch.tags, self.background) for each in self.scores(located, judged, batch))
-            if "casl" not in self.without:
+            mil = mil + sum(
+                losses.mil_loss(each, batch.tags, self.background) for each in self.scores(located, judged, batch)
+            )
+            if progress > CASL_FROM and "casl" not in self.without:
                 casl = casl + losses.casl_loss(embedded, located, batch, self.settings.margin)
             if targets is not None:
                 rows = rows - (targets * losses.log_probabilities(located, background=True)).sum(dim=1).mean()
+            elif "absence_loss" not in self.without:
+                rows = rows + absence_loss(located, batch)
         return {"total": mil + casl + rows, "mil": mil, "casl": casl, "rows": rows}
 
     def optimizer(self) -> torch.optim.Optimizer:
