@@ -1,4 +1,4 @@
-"""From videos and their tags to timed detections: snakemake -j N --config dataset=D"""
+# From videos and their tags to timed detections: snakemake -j N --config dataset=D
 
 import sys
 from pathlib import Path

@@ -30,8 +30,8 @@ def simulated_features(
     dataset: Dataset, durations: Mapping[str, float], width: int = WIDTH
 ) -> Iterator[tuple[str, NDArray[np.float32]]]:
     random, by_video = np.random.default_rng(0), defaultdict(list)
-    for video, *segment in dataset.segments:
-        by_video[video].append(segment)
+    for segment in dataset.segments:
+        by_video[segment[0]].append(segment[1:])
 
     def draw(*shape: int) -> NDArray[np.float64]:
         return random.normal(size=(*shape, 2, LATENT))

@@ -43,8 +43,8 @@ class PackedConvolution(nn.Module):
             self.packed = torch.ops.mkldnn._reorder_convolution_weight(self.kernel, *geometry, x.shape)
         weight, convolve = self.packed, torch.ops.mkldnn._convolution_pointwise
         if residual is None:
-            return convolve(x, weight, self.shift, *geometry, self.activation, [], "")  # type: ignore[no-any-return]
-        return convolve.binary(x, residual, weight, self.shift, *geometry, "add", 1.0, "relu", [], None)  # type: ignore[no-any-return]
+            return convolve(x, weight, self.shift, *geometry, self.activation, [], "")
+        return convolve.binary(x, residual, weight, self.shift, *geometry, "add", 1.0, "relu", [], None)
 
 
 def _pair_pixels(x: torch.Tensor) -> torch.Tensor:
@@ -70,7 +70,7 @@ def accelerate(network: nn.Module, device: torch.device, dtype: torch.dtype) -> 
     graph.recompile()
     for module in graph.modules():
         if isinstance(module, Convolution):
-            module.to(memory_format=CHANNELS_LAST[module.weight.ndim])  # type: ignore[call-overload]
+            module.to(memory_format=CHANNELS_LAST[module.weight.ndim])
     return graph.to(device, dtype)
 
 

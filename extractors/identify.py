@@ -31,7 +31,7 @@ def identify(
             return VideoError(path, f"it cannot be read ({error.strerror})")
         except VideoError as error:
             return error
-        return fact and Video(path, *fact)  # type: ignore[no-any-return]
+        return fact and Video(path, *fact)
 
     found = [look(path, None) for path in paths]
     new = [index for index, video in enumerate(found) if video is None]

@@ -88,7 +88,7 @@ class Recipe(BaseModel, frozen=True):
 
     @property
     def flow_recipe(self) -> FlowRecipe | None:
-        return self.flow and FlowRecipe(fps=self.fps, short_side=self.short_side, preset=self.flow)
+        return FlowRecipe(fps=self.fps, short_side=self.short_side, preset=self.flow) if self.flow else None
 
 
 class ImportedRecipe(BaseModel, frozen=True):

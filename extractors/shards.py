@@ -57,9 +57,9 @@ class Shard:
 
 
 def _checksum(header: ShardHeader, arrays: dict[str, NDArray[np.float32]]) -> int:
-    total = zlib.crc32(np.array(list(header.timing.model_dump().values()), "<f8"))
+    total = zlib.crc32(np.array(list(header.timing.model_dump().values()), "<f8").data)
     for name in STREAMS:
-        total = zlib.crc32(arrays[name], total)
+        total = zlib.crc32(arrays[name].data, total)
     return total
 
 

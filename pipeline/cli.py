@@ -41,7 +41,9 @@ def command(*parameters: Callable[[Command], Command], **settings: Any) -> Calla
             with exit_on_user_error():
                 pkgutil.resolve_name(f"pipeline.commands.{function.__name__}:{function.__name__}")(**arguments)
 
-        declared = functools.reduce(lambda inner, add: add(inner), reversed(parameters), call)
+        declared: Command = call
+        for add in reversed(parameters):
+            declared = add(declared)
         return main.command(context_settings=settings)(declared)
 
     return declare

@@ -95,7 +95,7 @@ class Localizer:
         return self._result(source.joined, Timeline(**source.timing.model_dump()))
 
     def localize_features(self, features: NDArray[Any], row_seconds: float | None = None) -> Result:
-        """From an array [rows, width], RGB before flow. By default its rows are timed as the model's recipe times them."""
+        """From an array [rows, width], RGB before flow. By default the model's recipe times its rows."""
         if row_seconds:
             stride = window = row_seconds
         elif isinstance(self.recipe, Recipe):

@@ -27,7 +27,8 @@ def progress_bar(title: str, total: float, **options: Any) -> "tqdm[NoReturn]":
     if not sys.stderr.isatty():
         quiet = {"delay": LOG_INTERVAL_SECONDS, "mininterval": LOG_INTERVAL_SECONDS, "maxinterval": 3600}
         options = {"file": _Lines(), "bar_format": LINE} | quiet | options
-    return tqdm(desc=title, total=total, **{"delay": 1, "miniters": 0} | options)
+    options.setdefault("delay", 1)
+    return tqdm(desc=title, total=total, miniters=0, **options)
 
 
 class FootageProgress:
@@ -40,7 +41,7 @@ class FootageProgress:
 
     def __call__(self, seconds: float) -> None:
         with self.bar.get_lock():
-            self.bar.total = max(self.bar.total, self.bar.n + seconds)
+            self.bar.total = max(self.bar.total or 0, self.bar.n + seconds)
             self.bar.update(seconds)
 
     def close(self) -> None:

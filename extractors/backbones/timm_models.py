@@ -4,6 +4,7 @@ from typing import Self
 
 import timm
 import torch
+from timm.data.config import resolve_model_data_config
 from torch import nn
 from torch.nn import functional
 
@@ -20,7 +21,7 @@ class PerFrame(nn.Module):
     def __init__(self, image_model: nn.Module, stacked: int) -> None:
         super().__init__()
         self.image_model, self.stacked = image_model, stacked
-        facts = timm.data.resolve_model_data_config(image_model)
+        facts = resolve_model_data_config(image_model)
         self.register_buffer("mean", torch.tensor(facts["mean"]).view(-1, 1, 1), persistent=False)
         self.register_buffer("scale", 1 / torch.tensor(facts["std"]).view(-1, 1, 1), persistent=False)
         self.fixed_size = facts["input_size"][1:] if image_model.pretrained_cfg.get("fixed_input_size") else None  # type: ignore[operator, union-attr]

@@ -39,7 +39,7 @@ def coarse_to_fine(images: Any, starts: NDArray[np.intp], preset: FlowPreset, ba
 
 
 def tvl1(frames: NDArray[np.uint8], preset: str = "standard") -> NDArray[np.float32]:
-    """Flow from each grey frame to the next on one core: uint8 [N, H, W] -> float32 [N - 1, H, W, (x, y)], in pixels."""
+    """Flow from each grey frame to the next: uint8 [N, H, W] -> float32 [N - 1, H, W, (x, y)], in pixels."""
     from extractors.flow import cpu
 
     frames = np.asarray(frames)

@@ -1,6 +1,7 @@
 """From a decoded frame to the picture that a player would show, at the size that we want."""
 
 import av
+import av.filter
 import numpy as np
 from av.video.reformatter import Interpolation, VideoReformatter
 from numpy.typing import NDArray

@@ -27,7 +27,7 @@ def export(videos: Ranked, out: Path, finder: Finder) -> None:
 def cut(video: Path, start: float, end: float, clip: Path) -> None:
     with open_video(video) as (container, stream):
         first = next(container.decode(stream))
-        origin, present = first.time, Presenter(first, stream, min(first.width, first.height))
+        origin, present = first.time or 0, Presenter(first, stream, min(first.width, first.height))
     with open_video(video) as (container, stream), av.open(f"file:{clip}", "w", "mp4") as output:
         picture = output.add_stream("libx264", stream.guessed_rate or 25, {"preset": "veryfast", "crf": "20"})
         height, width, _ = present(first).shape
@@ -44,7 +44,7 @@ def cut(video: Path, start: float, end: float, clip: Path) -> None:
 
         held, held_from = None, 0.0
         for frame in (each for packet in container.demux(stream, *sounds) for each in packet.decode()):
-            seconds = (frame.time or 0) - (origin or 0) - start
+            seconds = (getattr(frame, "time", 0) or 0) - origin - start
             if isinstance(frame, av.VideoFrame):
                 if seconds >= end - start - 1e-3:
                     break

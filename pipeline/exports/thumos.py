@@ -12,7 +12,7 @@ from wtalc.decoding import without_overlaps
 
 
 def export(videos: Ranked, out: Path, finder: Finder) -> None:
-    """The kit lets a weak near-copy take a match, so overlaps go. Ids come from the data's `detclasslist.txt` if any."""
+    """The kit lets a weak near-copy take a match, so overlaps go. Ids come from `detclasslist.txt`, if any."""
     labels, stems = sorted({label for found in videos.values() for label, *_ in found}), file_stems(videos)
     ids = {label: number for number, label in read_class_ids(finder).items()}
     if not ids.keys() >= set(labels):

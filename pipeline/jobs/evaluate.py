@@ -1,6 +1,7 @@
 """Scoring one model's detections."""
 
 from statistics import median
+from typing import Any
 
 from extractors.shards import ShardRows
 from pipeline.jobs.job import Job
@@ -14,7 +15,9 @@ def evaluate(job: Job, _: int) -> None:
     timings = {entry.name: ShardRows(job.shard(entry)).timing for entry in job.dataset.split("test")}
     row_seconds = median([timing.stride_seconds for timing in timings.values()] or [PAPER_ROW_SECONDS])
     baseline = whole_video_baseline(truth, {name: timing.duration_seconds for name, timing in timings.items()})
-    metrics = {"version": FORMAT_VERSION} | detection_metrics(detections, truth, job.settings, row_seconds)
+    metrics: dict[str, Any] = {"version": FORMAT_VERSION} | detection_metrics(
+        detections, truth, job.settings, row_seconds
+    )
     metrics["classification_map"] = classification_metric(load_json(job.folder / "classes.json"), truth)
     metrics["whole_video_baseline"] = detection_metrics(baseline, truth, job.settings, row_seconds)
     del metrics["whole_video_baseline"]["class_ap"]

@@ -78,7 +78,7 @@ def tune(job: Job, threads: int) -> None:
 
 
 def _keep_frames(job: Job, recipe: Recipe, work: Path, threads: int) -> dict[str, str]:
-    causes = {}
+    causes: dict[str, str] = {}
 
     def keep(video: Video) -> None:
         try:

@@ -63,7 +63,5 @@ class ActivityNet(BaseModel):
                 dataset.entries.append(Entry(name, split, labels or None, str(path), video.duration))
                 dataset.segments += [(name, each.label, *each.segment) for each in video.annotations]
         if empty := [name for name, _, start, end in dataset.segments if end <= start]:
-            dataset.notes.append(
-                f"{len(empty)} segments have no length ({some(empty)}). As in the official script, nothing can match them."
-            )
+            dataset.notes.append(f"{len(empty)} segments have no length ({some(empty)}), so nothing can match them.")
         return dataset

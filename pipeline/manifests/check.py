@@ -13,6 +13,7 @@ from pipeline.extract import identify_files
 from pipeline.manifests.dataset import Dataset, Entry, Problems, some
 from pipeline.manifests.finder import tidy_name
 from pipeline.manifests.manifest import Manifest
+from pipeline.manifests.published import Published
 from pipeline.manifests.spreadsheet import clean, read_text
 from pipeline.settings import Settings
 
@@ -92,7 +93,7 @@ def _find_files(dataset: Dataset, manifest: Manifest, problems: Problems) -> lis
     """Give each entry its file and identity. Returns the videos that are bad."""
     store = Store(manifest.settings.store_root)
     faults = (
-        _identify_features(dataset, manifest, store)
+        _identify_features(dataset, manifest.published, store)
         if manifest.published
         else _identify_videos(dataset, manifest, store)
     )
@@ -109,10 +110,10 @@ def _find_files(dataset: Dataset, manifest: Manifest, problems: Problems) -> lis
     return [entry.name for entry in bad]
 
 
-def _identify_features(dataset: Dataset, manifest: Manifest, store: Store) -> dict[str, VideoError]:
-    faults, published = {}, manifest.published
+def _identify_features(dataset: Dataset, published: Published, store: Store) -> dict[str, VideoError]:
+    faults = {}
     with store.memo("published") as memo:
-        for entry in dataset.entries if published else ():
+        for entry in dataset.entries:
             try:
                 entry.content_id, entry.seconds = published.identify(entry, memo), entry.duration or 0.0
                 entry.path = str(published.files(entry.name)[0])
@@ -153,7 +154,7 @@ def _check_contents(dataset: Dataset, problems: Problems) -> None:
 def _check_labels(dataset: Dataset, problems: Problems) -> None:
     train, classes = dataset.split("train"), dataset.classes
     first: dict[str, str] = {}
-    spellings = defaultdict(list)
+    spellings = defaultdict[str, list[str]](list)
     for entry in train + dataset.split("test"):
         if entry.labels is None and entry.split == "train":
             problems.add(

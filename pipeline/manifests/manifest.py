@@ -126,7 +126,9 @@ def open_manifest(config: Mapping[str, Any]) -> Manifest:
     """`config` holds the user's settings, which win over the manifest's."""
     given = validated(Settings, config)
     path = find_manifest(given.dataset)
-    keys = (_read_yaml(path) if path.suffix in YAML_SUFFIXES else {"videos": path.name}) | given.dataset_options
+    keys: dict[str, Any] = (
+        _read_yaml(path) if path.suffix in YAML_SUFFIXES else {"videos": path.name}
+    ) | given.dataset_options
     if isinstance(keys.get("version"), int) and keys["version"] > FORMAT_VERSION:
         raise UserError(f"{path}: manifest format {keys['version']} needs a newer wtalc")
     kind = FORMATS.get(name := str(keys.get("format", "tables")))

@@ -71,7 +71,7 @@ def _provenance(job: Job) -> list[Table]:
     settings["dataset"] = job.dataset.name
     versions = {name: found.version for name in LIBRARIES for found in distributions(name=name)}
     counts = Counter((label, entry.split) for entry in job.dataset.entries for label in entry.labels or ())
-    tables = {
+    tables: dict[str, list[Any]] = {
         "Data": [["Class", "Training videos", "Test videos"]]
         + [[label, counts[label, "train"], counts[label, "test"]] for label in job.dataset.classes],
         "Videos left out": [["Video", "Why"], *job.dataset.left_out.items()],

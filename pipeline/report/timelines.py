@@ -46,9 +46,8 @@ def timeline_record(result: Result, tags: Sequence[str] = ()) -> dict[str, Any]:
 
 def media(video: Path | None, shard: Path, page: Path, videos_on_page: int) -> dict[str, str | None]:
     """The video's address as seen from the page, and its preview strip."""
-    source = video and "./" + quote(
-        os.fsencode(Path(os.path.relpath(video.resolve(), page.resolve().parent)).as_posix())
-    )
+    relative = video and os.path.relpath(video.resolve(), page.resolve().parent)
+    source = f"./{quote(os.fsencode(relative))}" if relative else None
     if not preview_path(shard).exists():
         return {"source": source, "preview": None}
     image, allowance = preview_path(shard).read_bytes(), PREVIEW_BYTES / videos_on_page

@@ -117,7 +117,8 @@ def test_the_shipped_profiles_set_the_device(trained):
 
 def test_as_a_module_and_with_snakemakes_own_report(done):
     (done.folder / "Snakefile").write_text(
-        f"module wtalc:\n    snakefile: {str(ROOT / 'Snakefile')!r}\n    config: {{'dataset': 'drift', 'ious': [0.5]}}\n\n"
+        f"module wtalc:\n    snakefile: {str(ROOT / 'Snakefile')!r}\n"
+        "    config: {'dataset': 'drift', 'ious': [0.5]}\n\n"
         "use rule * from wtalc as wtalc_*\n\n"
         "rule mine:\n    input: rules.wtalc_all.input\n    output: 'copy.html'\n    shell: 'cp {input:q} {output}'\n"
     )
