@@ -33,8 +33,7 @@ class Session:
     def __init__(self, config: Mapping[str, Any], workflow: Any) -> None:
         self.workflow, self.began = workflow, time.time()
         methods = {str(method).lower() for method in workflow.deployment_settings.deployment_method}
-        python = "python" if "conda" in methods else shlex.quote(sys.executable)
-        self.command = f"PYTHONPATH={shlex.quote(str(PACKAGE.parent))} {python} -P -m pipeline.jobs"
+        self.python = "python" if "conda" in methods else shlex.quote(sys.executable)
         self.pending_markers = "(?!)"
         with exit_on_user_error():
             self.manifest = open_manifest(config)
@@ -70,6 +69,10 @@ class Session:
     @property
     def cores_per_gpu(self) -> int:
         return max(self.cores // max(self.gpus, 1), 1)
+
+    def runner(self, _: Any, threads: int) -> str:
+        """Snakemake does not track a parameter that depends on `threads`, so a moved environment reruns nothing."""
+        return f"PYTHONPATH={shlex.quote(str(PACKAGE.parent))} {self.python} -P -m pipeline.jobs {threads}"
 
     def receipts_needed(self, stage: str) -> Callable[[Any], list[str]]:
         return lambda wildcards: list(map(str, _read_job(f"{wildcards.jobs}/{stage}-{wildcards.key}.job").needs))

@@ -1,1 +1,1 @@
-"""What each rule runs: `python -m pipeline.jobs JOB THREADS LOG`."""
+"""What each rule runs: `python -m pipeline.jobs THREADS JOB LOG`."""

@@ -63,4 +63,4 @@ def main(path: Path, threads: int, log: Path) -> None:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), int(sys.argv[2]), Path(sys.argv[3]))
+    main(Path(sys.argv[2]), int(sys.argv[1]), Path(sys.argv[3]))

@@ -18,12 +18,15 @@ if TYPE_CHECKING:
     from pipeline.localizer import Result
 
 MOST_POINTS, MOST_CLASSES = 1200, 4
+PLOTTED_CONFIDENCE = 0.35  # a class that never reaches this gets no curve, unless it is a tag or the likeliest
 PREVIEW_BYTES = 10 << 20  # for a whole page
 
 
 def timeline_record(result: Result, tags: Sequence[str] = ()) -> dict[str, Any]:
     classes, timeline = list(result.probabilities), result.timeline
-    by_confidence = [found.label for found in sorted(result.candidates, key=lambda found: -found.confidence)]
+    by_confidence = [
+        found.label for found in sorted(result.above(PLOTTED_CONFIDENCE), key=lambda found: -found.confidence)
+    ]
     likeliest = max(classes, key=result.probabilities.__getitem__)
     shown = list(dict.fromkeys([*tags, *by_confidence, likeliest]))[: max(MOST_CLASSES, len(tags))]
     curves = result.prediction.activations[:, [classes.index(label) for label in shown]]

@@ -12,8 +12,10 @@ rule weights:
     localrule: True
     conda:
         session.environment
+    params:
+        runner=session.runner,
     shell:
-        "{session.command} {input.job:q} {threads} {log:q}"
+        "{params.runner} {input.job:q} {log:q}"
 
 
 rule flow:
@@ -33,8 +35,10 @@ rule flow:
     resources:
         mem_mb=session.extraction_memory,
         runtime=session.extraction_minutes,
+    params:
+        runner=session.runner,
     shell:
-        "{session.command} {input.job:q} {threads} {log:q}"
+        "{params.runner} {input.job:q} {log:q}"
 
 
 rule tune:
@@ -55,8 +59,10 @@ rule tune:
         mem_mb=session.training_memory,
         runtime=session.training_minutes,
         gpu=session.gpu,
+    params:
+        runner=session.runner,
     shell:
-        "{session.command} {input.job:q} {threads} {log:q}"
+        "{params.runner} {input.job:q} {log:q}"
 
 
 rule extract:
@@ -77,8 +83,10 @@ rule extract:
         mem_mb=session.extraction_memory,
         runtime=session.extraction_minutes,
         gpu=session.gpu,
+    params:
+        runner=session.runner,
     shell:
-        "{session.command} {input.job:q} {threads} {log:q}"
+        "{params.runner} {input.job:q} {log:q}"
 
 
 rule collect:
@@ -96,5 +104,7 @@ rule collect:
     localrule: True
     conda:
         session.environment
+    params:
+        runner=session.runner,
     shell:
-        "{session.command} {input.job:q} {threads} {log:q}"
+        "{params.runner} {input.job:q} {log:q}"

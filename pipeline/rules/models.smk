@@ -16,8 +16,10 @@ rule train:
         mem_mb=session.training_memory,
         runtime=session.training_minutes,
         gpu=session.gpu,
+    params:
+        runner=session.runner,
     shell:
-        "{session.command} {input.job:q} {threads} {log:q}"
+        "{params.runner} {input.job:q} {log:q}"
 
 
 rule detect:
@@ -39,8 +41,10 @@ rule detect:
     resources:
         mem_mb=session.training_memory,
         runtime=session.training_minutes,
+    params:
+        runner=session.runner,
     shell:
-        "{session.command} {input.job:q} {threads} {log:q}"
+        "{params.runner} {input.job:q} {log:q}"
 
 
 rule evaluate:
@@ -55,5 +59,7 @@ rule evaluate:
     localrule: True
     conda:
         session.environment
+    params:
+        runner=session.runner,
     shell:
-        "{session.command} {input.job:q} {threads} {log:q}"
+        "{params.runner} {input.job:q} {log:q}"

@@ -9,8 +9,10 @@ rule report_page:
     localrule: True
     conda:
         session.environment
+    params:
+        runner=session.runner,
     shell:
-        "{session.command} {input.job:q} {threads} {log:q}"
+        "{params.runner} {input.job:q} {log:q}"
 
 
 rule comparison_page:
@@ -25,5 +27,7 @@ rule comparison_page:
     localrule: True
     conda:
         session.environment
+    params:
+        runner=session.runner,
     shell:
-        "{session.command} {input.job:q} {threads} {log:q}"
+        "{params.runner} {input.job:q} {log:q}"

@@ -53,7 +53,8 @@ class Project:
                 ("right", "down")[number % 2],
                 1.28 + 0.64 * (number % 4),
             )
-            write(self.data / name, drifting([(label, start, start + 2.56)], SECONDS, number))
+            untagged = [("left", 6.4, SECONDS)] * (number < 4)
+            write(self.data / name, drifting([(label, start, start + 2.56), *untagged], SECONDS, number))
             videos.append(f"{name},{split},{label}")
             segments += [f"{name},{label},{start:.2f},{start + 2.56:.2f}"] * (split == "test")
         (self.data / "videos.csv").write_text("\n".join(videos) + "\n")
@@ -66,7 +67,7 @@ class Project:
         return Project(folder)
 
     def command(self, *words, **settings):
-        config = [f"{name}={value}" for name, value in ({"dataset": "drift"} | settings).items()]
+        config = [f"{name}={value}" for name, value in ({"dataset": "drift"} | settings).items() if value != ""]
         return [BIN / "snakemake", "-s", ROOT / "Snakefile", *words, "-j", "2", "--config", *config]
 
     def call(self, command, succeeds=True, **options):

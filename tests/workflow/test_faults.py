@@ -13,11 +13,21 @@ from tests.conftest import missing
 from tests.support.videos import drifting, write
 
 
+def hear_ctrl_c():
+    """A shell makes its background jobs ignore it."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
 @contextlib.contextmanager
 def running(project, *words, **settings):
     with (project.folder / "log").open("w") as log:
         process = subprocess.Popen(
-            project.command(*words, **settings), cwd=project.folder, stdout=log, stderr=log, start_new_session=True
+            project.command(*words, **settings),
+            cwd=project.folder,
+            stdout=log,
+            stderr=log,
+            start_new_session=True,
+            preexec_fn=hear_ctrl_c,
         )
     try:
         yield process

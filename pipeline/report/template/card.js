@@ -19,7 +19,7 @@ class Card {
     this.found = element("div", { class: "lane detections", "data-name": "Detections" });
     this.truth = element("div", { class: "lane truth", "data-name": "Truth" });
     this.truth.hidden = !video.truth;
-    const labels = new Set([...video.curves, ...video.detections, ...(video.truth ?? [])].map(([label]) => label));
+    this.key = element("div", {});
     const axis = ticks(0, video.duration * 0.92, 8, CLOCK_STEPS).map((time) =>
       element("span", { style: `left:${this.percent(time)}` }, clock(time)));
     const tags = video.tags ? `Tagged ${video.tags.join(", ") || "background"} · ` : "";
@@ -29,7 +29,7 @@ class Card {
       this.player,
       element("div", { class: "lanes" }, this.strip, element("div", { class: "lane", "data-name": "Activation" }, this.curves),
         this.found, this.truth, element("div", { class: "axis" }, ...axis), this.playhead),
-      legend([...labels].map((label) => [label, classColours.get(label)])));
+      this.key);
     this.player.addEventListener("error", () => this.showStrip());
     this.player.addEventListener("loadedmetadata", () => this.player.videoWidth || this.showStrip());
     this.player.addEventListener("play", () => this.follow());
@@ -92,6 +92,8 @@ class Card {
       return element("path", { style: `--colour:${classColours.get(label)}`,
         d: `M${-beyond},300V${heights[0]}H0L${points}H${beyond}V300` });
     }));
+    const drawn = [...video.curves.filter(view.wants), ...view.detections(video), ...view.truth(video)];
+    this.key.replaceChildren(legend(Array.from(new Set(drawn.map(([label]) => label)), (label) => [label, classColours.get(label)])));
     this.drawSegments(this.found, view.detections(video).map(([label, start, end, confidence, verdict]) => (
       { label, start, end, wrong: verdict && verdict !== "correct",
         remark: `, confidence ${confidence.toFixed(2)}${verdict ? `, ${verdict}` : ""}` })));
