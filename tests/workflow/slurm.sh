@@ -7,6 +7,7 @@ shift
 host=$(hostname -s)
 mkdir -p "$home"/{etc,state,spool}
 ip link set lo up
+ip address add 127.0.0.2/8 dev lo  # with 127.0.0.1 alone, the resolver decides that there is no IPv4
 mungekey --create --keyfile "$home/munge.key"
 munged --foreground --force --key-file "$home/munge.key" --socket "$home/munge.socket" \
     --pid-file "$home/munge.pid" --seed-file "$home/munge.seed" 2> "$home/munge.log" &
@@ -34,7 +35,7 @@ mount --bind "$home/etc" /etc/slurm
 until [ -S "$home/munge.socket" ]; do sleep 0.1; done
 slurmctld -D 2> "$home/slurmctld.log" &
 slurmd -D 2> "$home/slurmd.log" &
-until [ "$(sinfo --noheader --format %t 2> /dev/null)" = idle ]; do sleep 0.2; done
+timeout 60 bash -c 'until [ "$(sinfo --noheader --format %t)" = idle ]; do sleep 0.2; done'
 
 # Cancel the first extraction job once it runs, as a scheduler that pre-empts would.
 (
