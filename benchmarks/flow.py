@@ -59,11 +59,12 @@ def measure(inputs: Inputs) -> Rows:
         "fast": lambda pair: tvl1(pair, "fast")[0],
     }
     yield ["TV-L1 at 340x256", "ms a pair", "Speed", "px from OpenCV's no-median flow", *MIDDLEBURY]
-    slowest = 0.0
-    for name, solve in solvers.items():
+    for solve in solvers.values():
+        solve(pairs[0])  # compiles ours
+    # In turns, so that a busy spell on the machine slows all alike.
+    times = np.mean([[seconds(partial(solve, pair)) for solve in solvers.values()] for pair in pairs], axis=0)
+    for (name, solve), taken in zip(solvers.items(), times, strict=True):
         median = np.median([distance(solve(pair), flow) for pair, flow in zip(pairs, references, strict=True)])
-        taken = sum(seconds(partial(solve, pair)) for pair in pairs) / len(pairs)
-        slowest = slowest or taken
         errors = [f"{middlebury_error(middlebury / scene, solve):.3f}" for scene in MIDDLEBURY]
-        yield [name, f"{1000 * taken:.1f}", f"{slowest / taken:.0f}x", f"{median:.3f}", *errors]
+        yield [name, f"{1000 * taken:.1f}", f"{times[0] / taken:.0f}x", f"{median:.3f}", *errors]
     cv2.setNumThreads(-1)

@@ -5,6 +5,7 @@ from itertools import islice
 
 import numpy as np
 import torch
+from torch.nn import functional
 from torch.utils.flop_counter import FlopCounterMode
 
 from benchmarks.measure import Inputs, Rows, seconds
@@ -16,12 +17,13 @@ from extractors.networks import build_network, network_input, views
 from extractors.recipe import WeightsSettings
 from pipeline.extract import video_files
 
-CHUNKS = 12
+CHUNKS, ROUNDS = 12, 3
 
 
 def matmul_rate(dtype: torch.dtype) -> float:
-    square = torch.randn(2048, 2048).to(dtype)
-    return 2 * 2048**3 / min(seconds(lambda: square @ square) for _ in range(10))
+    """Through oneDNN, which also runs our convolutions."""
+    square = torch.randn(2048, 2048).to(dtype).to_mkldnn()
+    return 2 * 2048**3 / min(seconds(lambda: functional.linear(square, square)) for _ in range(40))
 
 
 @torch.inference_mode()
@@ -55,16 +57,19 @@ def measure(inputs: Inputs) -> Rows:
             accelerate(build_network("i3d", "rgb", path), cpu, dtype),
             dtype,
         )
-    slowest = 0.0
-    for name, (network, dtype) in ways.items():
-        ready = [chunk.contiguous() if network is stock else chunk.to(dtype) for chunk in chunks]
-        cosine = torch.cosine_similarity(torch.cat([network(chunk) for chunk in ready]), truth).min()
-        taken = float(np.median([seconds(partial(network, chunk)) for chunk in ready]))
-        slowest, rate = slowest or taken, operations / taken
+    calls = [
+        [partial(network, chunk.contiguous() if network is stock else chunk.to(dtype)) for chunk in chunks]
+        for network, dtype in ways.values()
+    ]
+    # In turns, so that a busy spell on the machine slows all alike.
+    times = np.median([[seconds(call) for call in turn] for turn in [*zip(*calls, strict=True)] * ROUNDS], axis=0)
+    for (name, (_, dtype)), own, taken in zip(ways.items(), calls, times, strict=True):
+        cosine = torch.cosine_similarity(torch.cat([call() for call in own]), truth).min()
+        rate = operations / taken
         yield [
             name,
             f"{1000 * taken:.0f}",
-            f"{slowest / taken:.1f}x",
+            f"{times[0] / taken:.1f}x",
             f"{cosine:.5f}",
             f"{rate / 1e9:.0f}",
             f"{rate / matmul_rate(dtype):.0%}",

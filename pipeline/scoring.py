@@ -13,6 +13,7 @@ from pipeline.manifests.activitynet import read_database
 from pipeline.manifests.dataset import Dataset, Problems, Split, some
 from pipeline.manifests.finder import Finder, stem, tidy_name
 from pipeline.manifests.manifest import open_manifest
+from pipeline.manifests.spreadsheet import clean
 from pipeline.manifests.tables import SPLITS, read_segments
 from pipeline.manifests.thumos14 import read_class_ids, read_segment_files
 from pipeline.settings import ScoreSettings
@@ -118,8 +119,9 @@ def truth_names(names: set[str], truth: Truth) -> dict[str, str]:
 def align(detections: Segments, truth: Truth, protocol: str) -> tuple[Segments, list[str]]:
     """Someone's detections in the truth's own names, with notes on those that it has no truth for."""
     classes, notes = {*truth.segments.labels, *truth.other_classes, *truth.class_ids.values()}, []
+    spellings = truth.class_ids | {clean(label): label for label in classes}
     labels = {
-        label: label if label in classes else truth.class_ids.get(label, label) for label in set(detections.labels)
+        label: label if label in classes else spellings.get(clean(label), label) for label in set(detections.labels)
     }
     if unknown := sorted(set(labels.values()) - classes):
         raise UserError(f"The detections have unknown classes: {some(unknown)}; {nearest(unknown[0], sorted(classes))}")

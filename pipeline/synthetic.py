@@ -16,7 +16,7 @@ FPS, WIDTH, HEIGHT, RADIUS = 25, 256, 192, 46
 # Each motion's reach in x and y (pixels), in angle (degrees) and in scale. It swings to and fro.
 MOTIONS = {"sway": (22, 0, 0, 0), "bounce": (0, 22, 0, 0), "twist": (0, 0, 50, 0), "pulse": (0, 0, 0, 0.35)}
 VIDEOS_PER_MOTION = {"train": 8, "test": 3}
-SETTINGS = {"features": "i3d_r50_imagenet", "short_side": 128, "crop_size": 112}
+SETTINGS = {"features": "i3d_r50_imagenet", "short_side": 128, "crop_size": 112, "method": "wtalc_plus"}
 Event = tuple[str, float, float]  # motion, start, end
 Picture = NDArray[np.uint8]
 

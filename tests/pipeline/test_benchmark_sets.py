@@ -123,6 +123,14 @@ def test_detections_without_truth_are_noted_on_stderr(evaluate):
     assert result.stdout.split()[-9:] == ["mAP", *["50.0"] * 8]
 
 
+def test_a_class_is_the_same_however_its_accent_is_encoded(tmp_path):
+    (tmp_path / "segments.csv").write_text("video,label,start,end\nv,caf\u00e9,1,2\n")
+    found = {"results": {"v": [{"label": "cafe\u0301 ", "score": 1, "segment": [1, 2]}]}}
+    (tmp_path / "found.json").write_text(json.dumps(found))
+    result = wtalc("evaluate", tmp_path / "found.json", "--truth", tmp_path / "segments.csv", "--json")
+    assert json.loads(result.stdout)["average_map"] == 100
+
+
 def test_commands_without_tensors_import_no_torch(tmp_path, trained):
     found = trained.results / "seed0" / "detections.json"
     commands = [
