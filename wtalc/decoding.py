@@ -4,6 +4,7 @@ import bisect
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +13,7 @@ from wtalc.prediction import Prediction
 from wtalc.settings import DecodeSettings
 
 Floats = NDArray[np.float64]
+Indices = NDArray[np.intp]
 Decoded = list[tuple[int, float, float, float]]  # class, start, end, score
 VIDEO_SCORE_WEIGHT = 0.7
 
@@ -29,17 +31,25 @@ class Timeline:
         return np.clip(middles.round(3), 0, self.duration_seconds)
 
 
-def runs_above(curve: Floats, threshold: float) -> tuple[NDArray[np.intp], Floats]:
-    """Runs [run, (first, end)] of rows that reach the threshold, and where the line through the rows crosses it.
+def runs_above(curves: Floats, thresholds: Floats | float) -> tuple[Indices, Indices, Floats]:
+    """Of each run of rows in `curves` [curve, row] that reaches its curve's threshold: the curve, its rows
+    (first, end), and where the line through the rows crosses the threshold.
 
     The crossings are the paper's upsampling, to any rate. A run that touches an end of the video goes on for ever.
     """
-    rows = np.flatnonzero(np.diff(curve >= threshold, prepend=False, append=False))
-    inner = (rows > 0) & (rows < len(curve))
-    before, after = curve[rows[inner] - 1], curve[rows[inner]]
+    excess = curves - np.reshape(thresholds, (-1, 1))
+    owners, rows = np.divmod(np.flatnonzero(np.diff(excess >= 0, prepend=False, append=False)), excess.shape[1] + 1)
+    inner = (rows > 0) & (rows < excess.shape[1])
+    before, after = excess[owners[inner], rows[inner] - 1], excess[owners[inner], rows[inner]]
     crossings = np.where(rows > 0, np.inf, -np.inf)
-    crossings[inner] = rows[inner] - 1 + (threshold - before) / (after - before)
-    return rows.reshape(-1, 2), crossings.reshape(-1, 2)
+    crossings[inner] = rows[inner] - 1 + before / (before - after)
+    return owners[::2], rows.reshape(-1, 2), crossings.reshape(-1, 2)
+
+
+def run_peaks(curves: NDArray[Any], owners: Indices, rows: Indices) -> NDArray[Any]:
+    """The highest value in each of those runs."""
+    edges = (owners[:, None] * curves.shape[1] + rows).ravel()
+    return np.maximum.reduceat(np.append(curves, curves.dtype.type()), edges)[::2]
 
 
 def smooth(activations: Floats, window: int) -> Floats:
@@ -54,15 +64,20 @@ def smooth(activations: Floats, window: int) -> Floats:
 
 def decode(prediction: Prediction, timeline: Timeline, settings: DecodeSettings) -> Decoded:
     """The paper's two thresholds. The best detection comes first."""
-    activations, found = smooth(prediction.activations.astype(float), settings.smooth_rows), []
-    for label in np.flatnonzero(prediction.scores > settings.class_threshold).tolist():
-        curve = activations[:, label]
-        rows, crossings = runs_above(curve, curve.max() - (1 - settings.segment_threshold) * np.ptp(curve))
-        for (first, end), (start, stop) in zip(rows.tolist(), timeline.seconds(crossings).tolist(), strict=True):
-            if end - first >= min(settings.min_rows, len(curve)) and stop > start:
-                score = curve[first:end].max() + VIDEO_SCORE_WEIGHT * prediction.scores[label]
-                found.append((label, start, stop, float(score)))
+    labels = np.flatnonzero(prediction.scores > settings.class_threshold)
+    curves = smooth(prediction.activations.astype(float), settings.smooth_rows).T[labels]
+    thresholds = curves.max(axis=1) - (1 - settings.segment_threshold) * np.ptp(curves, axis=1)
+    owners, rows, crossings = runs_above(curves, thresholds)
+    scores = run_peaks(curves, owners, rows) + VIDEO_SCORE_WEIGHT * prediction.scores[labels[owners]]
+    is_long = np.diff(rows)[:, 0] >= min(settings.min_rows, curves.shape[1])
+    found = listed(labels[owners], timeline.seconds(crossings), scores, is_long)
     return sorted(found, key=lambda detection: -detection[3])
+
+
+def listed(labels: Indices, bounds: Floats, scores: Floats, wanted: NDArray[np.bool_]) -> Decoded:
+    """Those that are wanted and have a length."""
+    kept = wanted & (bounds[:, 1] > bounds[:, 0])
+    return list(zip(*(column[kept].tolist() for column in (labels, *bounds.T, scores)), strict=True))
 
 
 def without_overlaps(found: Iterable[tuple[str, float, float, float]]) -> list[tuple[str, float, float, float]]:

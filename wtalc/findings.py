@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from wtalc.decoding import Decoded, Floats, Timeline, runs_above
+from wtalc.decoding import Decoded, Floats, Timeline, listed, run_peaks, runs_above
 from wtalc.model_card import Calibration
 from wtalc.prediction import Prediction
 
@@ -45,31 +45,29 @@ def calibrate(videos: Iterable[tuple[Prediction, Sequence[int]]]) -> Calibration
     return Calibration(floors=floors, cuts=cuts, peaks=peaks)
 
 
+def confidence(heights: Floats, cuts: Floats) -> Floats:
+    return np.asarray((1 + np.tanh(STEEPNESS * (heights - cuts) / 2)) / 2)
+
+
 def findings(prediction: Prediction, timeline: Timeline, calibration: Calibration) -> Decoded:
     """In time order. Each reaches as far as the activation stays above half its own height."""
     found, floors = [], np.array(calibration.floors)
     spans = np.array(calibration.peaks) - floors
     all_heights, cuts = (prediction.activations - floors) / spans, (np.array(calibration.cuts) - floors) / spans
-
-    def confidence(height: Floats | float, cut: Floats | float) -> Floats:
-        return np.asarray((1 + np.tanh(STEEPNESS * (height - cut) / 2)) / 2)
-
-    for label in np.flatnonzero(confidence(all_heights.max(axis=0), cuts) >= FAINTEST).tolist():
-        heights, taken = all_heights[:, label], np.zeros(len(all_heights) + 1, bool)
-        for level in LEVELS:
-            rows, crossings = runs_above(heights, level)
-            if not len(rows):
-                continue
-            peaks = np.maximum.reduceat(np.append(heights, 0), rows.ravel())[::2]
-            is_new = (peaks >= 2 * level) & ~np.logical_or.reduceat(taken, rows.ravel())[::2]
-            for (first, end), (start, stop) in zip(
-                rows[is_new].tolist(), timeline.seconds(crossings[is_new]).tolist(), strict=True
-            ):
-                taken[first:end] = True
-                tops = sustained(all_heights[max(first - 1, 0) : end + 1]).max(axis=0)
-                # Like classes rise together, so one that trails another here is most likely its echo.
-                leader = min(np.delete(tops, label).max(initial=0), 1)
-                sure = float(confidence(tops[label], max(cuts[label], LEAD * leader)))
-                if sure >= FAINTEST and stop > start:
-                    found.append((label, start, stop, round(sure, 3)))
-    return sorted(found, key=lambda finding: finding[1])
+    labels = np.flatnonzero(confidence(all_heights.max(axis=0), cuts) >= FAINTEST)
+    pairs = np.pad(sustained(all_heights), ((1, 1), (0, 0)), "edge")[: len(all_heights) + 1]
+    tops = np.maximum(pairs[:-1], pairs[1:])  # the better of the two pairs that a row is in
+    second, best = np.sort(np.pad(tops, ((0, 0), (0, 2))), axis=1)[:, -2:].T
+    heights, tops = all_heights.T[labels], tops.T[labels]
+    leaders, taken = np.minimum(np.where(tops == best, second, best), 1), np.zeros(heights.shape, bool)
+    for level in LEVELS:
+        owners, rows, crossings = runs_above(heights, level)
+        is_new = (run_peaks(heights, owners, rows) >= 2 * level) & ~run_peaks(taken, owners, rows)
+        owners, rows, crossings = owners[is_new], rows[is_new], crossings[is_new]
+        for owner, (first, end) in zip(owners.tolist(), rows.tolist(), strict=True):
+            taken[owner, first:end] = True
+        # Like classes rise together, so one that trails another here is most likely its echo.
+        bars = np.maximum(cuts[labels[owners]], LEAD * run_peaks(leaders, owners, rows))
+        sure = confidence(run_peaks(tops, owners, rows), bars)
+        found += listed(labels[owners], timeline.seconds(crossings), sure.round(3), sure >= FAINTEST)
+    return sorted(found, key=lambda finding: (finding[1], finding[0]))

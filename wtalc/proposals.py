@@ -10,6 +10,7 @@ LEVELS = (-1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8)  # the first gives the whole vi
 FLANK, FLANK_WEIGHT, OUTSIDE = 0.25, 0.7, 0.25  # a flank's length and weight, and the height past the video's ends
 SHORT_WINDOWS = 2  # a run about this short is often noise
 CLASS_POWER, RAREST_CLASS = 0.6, 0.003  # a class is left out below this share of the likeliest one's probability
+MOST_CLASSES = 20  # for one video; an unsure model would rank every class everywhere
 SIGMA, VOTING_IOU, WEAKEST = 0.3, 0.6, 0.02
 
 
@@ -47,11 +48,12 @@ def propose(prediction: Prediction, timeline: Timeline, floors: list[float]) -> 
     """`floors` are the classes' usual activations in videos without them."""
     found, rows, shares = [], len(prediction.activations), prediction.probabilities
     short_rows = min(SHORT_WINDOWS * timeline.window_seconds / timeline.stride_seconds, rows)
-    for label in np.flatnonzero(shares >= RAREST_CLASS * shares.max()).tolist():
+    likeliest = np.argsort(-shares, kind="stable")[:MOST_CLASSES]
+    for label in likeliest[shares[likeliest] >= RAREST_CLASS * shares.max()].tolist():
         curve = prediction.activations[:, label].astype(float)
         floor = min(curve.min(), floors[label])
         heights = (curve - floor) / (curve.max() - floor + 1e-9)
-        crossings = np.concatenate([runs_above(heights, level)[1] for level in LEVELS])
+        crossings = runs_above(heights[None], np.array(LEVELS))[2]
         scores = contrasts(heights, (crossings + 0.5).clip(0, rows), short_rows)
         for start, end, score in soft_nms(timeline.seconds(crossings), scores, 10 + rows // 8):
             found.append((label, start, end, score * float(shares[label]) ** CLASS_POWER))
