@@ -85,3 +85,9 @@ def test_hard_suppression(drawn):
             other[0] != each[0] or other[2] <= each[1] or each[2] <= other[1] for other in expected
         )
     assert without_overlaps(found[::-1]) == expected
+
+
+def test_an_unsure_model_ranks_only_its_likeliest_classes():
+    shares = np.linspace(1, 2, 50, dtype=np.float32)
+    prediction = Prediction(np.tile(np.float32([[0], [4], [4], [0]]), 50), shares, shares / shares.sum())
+    assert {found[0] for found in propose(prediction, Timeline(1, 1, 4), [0] * 50)} == set(range(30, 50))
