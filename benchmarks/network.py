@@ -17,7 +17,7 @@ from extractors.networks import build_network, network_input, views
 from extractors.recipe import WeightsSettings
 from pipeline.extract import video_files
 
-CHUNKS, ROUNDS = 12, 3
+CHUNKS, ROUNDS = 12, 2
 
 
 def matmul_rate(dtype: torch.dtype) -> float:
@@ -28,7 +28,6 @@ def matmul_rate(dtype: torch.dtype) -> float:
 
 @torch.inference_mode()
 def measure(inputs: Inputs) -> Rows:
-    torch.set_num_threads(available_cores())
     path, (cpu, fastest) = (
         WeightsSettings(**inputs.weights).weights_file("i3d", "rgb"),
         HardwareSettings(device="cpu").torch_target(),
@@ -43,14 +42,6 @@ def measure(inputs: Inputs) -> Rows:
     with FlopCounterMode(display=False) as counter:
         truth = torch.cat([stock(chunk.contiguous()) for chunk in chunks])
     operations = counter.get_total_flops() / len(chunks)
-    yield [
-        f"I3D, {operations / 1e9:.1f} GFLOP a chunk",
-        "ms",
-        "Speed",
-        "Lowest cosine",
-        "GFLOP/s",
-        "Of a large matmul's rate",
-    ]
     ways = {"eager, float32": (stock, torch.float32)}
     for dtype in dict.fromkeys([torch.float32, fastest]):
         ways[f"ours, {str(dtype).removeprefix('torch.')}"] = (
@@ -61,16 +52,13 @@ def measure(inputs: Inputs) -> Rows:
         [partial(network, chunk.contiguous() if network is stock else chunk.to(dtype)) for chunk in chunks]
         for network, dtype in ways.values()
     ]
-    # In turns, so that a busy spell on the machine slows all alike.
-    times = np.median([[seconds(call) for call in turn] for turn in [*zip(*calls, strict=True)] * ROUNDS], axis=0)
-    for (name, (_, dtype)), own, taken in zip(ways.items(), calls, times, strict=True):
-        cosine = torch.cosine_similarity(torch.cat([call() for call in own]), truth).min()
-        rate = operations / taken
-        yield [
-            name,
-            f"{1000 * taken:.0f}",
-            f"{times[0] / taken:.1f}x",
-            f"{cosine:.5f}",
-            f"{rate / 1e9:.0f}",
-            f"{rate / matmul_rate(dtype):.0%}",
-        ]
+    cosines = [torch.cosine_similarity(torch.cat([call() for call in own]), truth).min() for own in calls]
+    yield [f"I3D, {operations / 1e9:.1f} GFLOP", "Cores", "ms", "Speed", "Lowest cosine", "GFLOP/s", "Of a matmul's"]
+    for cores in sorted({1, available_cores()}):  # extraction gives each chunk one core
+        torch.set_num_threads(cores)
+        # In turns, so that a busy spell on the machine slows all alike.
+        times = np.median([[seconds(call) for call in turn] for turn in [*zip(*calls, strict=True)] * ROUNDS], axis=0)
+        for (name, (_, dtype)), cosine, taken in zip(ways.items(), cosines, times, strict=True):
+            rate, speed = operations / taken, f"{times[0] / taken:.1f}x"
+            share = f"{rate / matmul_rate(dtype):.0%}"
+            yield [name, str(cores), f"{1000 * taken:.0f}", speed, f"{cosine:.5f}", f"{rate / 1e9:.0f}", share]

@@ -1,7 +1,6 @@
 # The rules' environment under `--sdm conda`. The versions are those of pins.txt.
 channels:
   - conda-forge
-  - nodefaults
 dependencies:
   - python=3.11
   - pip

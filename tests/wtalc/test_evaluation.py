@@ -60,6 +60,7 @@ def test_where_the_protocols_differ():
 
     hit = ("v", "a", 0, 6.4, 0.5)
     assert all_three([("v", "a", 0, 16, 1)], truth=[("v", "a", 0, 32)]) == [100, 0, 100]  # exactly at the threshold
+    assert all_three([("v", "a", 0, 3, 1)]) == [0, 0, 100]  # 4.7 rows, which round to half of the truth's 10
     assert all_three([("v", "a", 0, 5.12, 1), hit]) == [100, 50, 100]  # a weaker, closer copy
     assert all_three([("other", "a", 0, 6.4, 1), hit]) == [50, 50, 100]  # a video without truth
     assert all_three([("v", "a", 20, 30, 1), hit], ambiguous=[("v", "", 25, 26)]) == [50, 100, 100]

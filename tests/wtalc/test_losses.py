@@ -117,3 +117,9 @@ def test_dropout_drops_its_share_and_keeps_the_mean():
     dropped = dropout(torch.ones(301, 999), 0.7, training=True)
     assert ((dropped == 0).float().mean(), dropped.mean()) == pytest.approx((0.7, 1), abs=0.01)
     assert dropout(torch.ones(5), 0.7, training=False).tolist() == [1] * 5
+
+
+def test_high_and_low_are_means_of_the_videos_own_rows():
+    features, is_own = torch.tensor([[3.0], [6.0], [12.0], [99.0]]), torch.tensor([[True, True, True, False]])
+    high, low = losses.high_and_low(features, torch.tensor([[1.0, 0, 0, 0]]), is_own)
+    assert (high.item(), low.item()) == (3, 9)
