@@ -9,6 +9,7 @@ dependencies:
       - beautifulsoup4==4.15.0
       - click==8.5.1
       - filelock==4.7.0
+      - httpx2==2.18.5
       - huggingface-hub==2.9.0
       - jinja2==3.1.6
       - lazy-loader==0.6
