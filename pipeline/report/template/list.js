@@ -1,7 +1,7 @@
 const ADVICE = {
   correct: "Other verdicts are drawn hatched below.",
   "wrong class": "Tag more videos of the classes that get confused.",
-  "bad boundary": "Try method=wtalc_plus, or denser rows with stride=8.",
+  "bad boundary": "Try denser rows with stride=8, and method=wtalc_plus in place of wtalc.",
   duplicate: "Raise the confidence.",
   background: "Add training videos tagged background.",
   missed: "Lower the confidence, or tag more varied videos.",
