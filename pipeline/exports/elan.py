@@ -38,4 +38,4 @@ def export(videos: Ranked, out: Path, finder: Finder) -> None:
             )
             SubElement(annotation, "ANNOTATION_VALUE").text = f"{label} ({score:.2f})"
         SubElement(document, "LINGUISTIC_TYPE", LINGUISTIC_TYPE_ID="activity", TIME_ALIGNABLE="true")
-        write_whole(out / f"{name}.eaf", tostring(document, "UTF-8", xml_declaration=True))
+        write_whole(out / f"{name}.eaf", tostring(document, "unicode", xml_declaration=True).encode())
