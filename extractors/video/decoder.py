@@ -4,10 +4,12 @@ import contextlib
 import json
 import os
 import signal
+import socket
 import subprocess
 import sys
 from collections.abc import Iterator
 from multiprocessing import Pipe
+from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
 
@@ -19,11 +21,19 @@ from extractors.errors import VideoError
 PATIENCE_SECONDS = 600
 
 
+def raw_socket(connection: Connection) -> socket.socket:
+    """Pixels follow a reply on the same socket, without a message's copies."""
+    raw = socket.socket(fileno=os.dup(connection.fileno()))
+    raw.setblocking(True)
+    return raw
+
+
 class Decoder:
     """Works only while a caller waits for it, so it takes no core beyond the caller's own."""
 
     def __init__(self) -> None:
         self.connection, theirs = Pipe()
+        self.socket = raw_socket(self.connection)
         command = [sys.executable, "-P", "-m", "extractors.video.worker", str(theirs.fileno())]
         environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path), "OPENBLAS_NUM_THREADS": "1"}
         self.process = subprocess.Popen(command, pass_fds=[theirs.fileno()], stdin=subprocess.DEVNULL, env=environment)
@@ -45,12 +55,16 @@ class Decoder:
         self.seconds, self.damaged = reply["seconds"], reply["damaged"]
         frames = np.empty(reply["shape"], np.uint8)
         with self._naming_crashes():
-            for frame in frames:
-                self.connection.recv_bytes_into(frame.reshape(-1))
+            unfilled = frames.reshape(-1)
+            while unfilled.size:  # one call as a rule, since each return to Python waits behind the other threads
+                if not (received := self.socket.recv_into(unfilled, 0, socket.MSG_WAITALL)):
+                    raise EOFError
+                unfilled = unfilled[received:]
         return frames
 
     def close(self) -> None:
         self.connection.close()
+        self.socket.close()
         self.process.kill()
         self.process.wait()
 

@@ -35,7 +35,7 @@ class FrameReader:
                 if until > MAX_HOURS * 3600:
                     raise VideoError(self.path, f"it runs past the limit of {MAX_HOURS} hours; split it")
                 try:
-                    present = present or Presenter(frame, stream, self.short_side)
+                    present = present or Presenter(frame, stream, self.short_side, self.threads)
                 except ValueError as error:
                     raise VideoError(self.path, str(error)) from error
                 picture = None

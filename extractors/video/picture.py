@@ -1,5 +1,7 @@
 """From a decoded frame to the picture that a player would show, at the size that we want."""
 
+from functools import partial
+
 import av
 import av.filter
 import numpy as np
@@ -12,7 +14,7 @@ MAX_ASPECT = 16
 class Presenter:
     """The first frame fixes the size, so a video that changes size midway still gives one shape."""
 
-    def __init__(self, first: av.VideoFrame, stream: av.VideoStream, short_side: int) -> None:
+    def __init__(self, first: av.VideoFrame, stream: av.VideoStream, short_side: int, threads: int = 1) -> None:
         matrix = first.side_data.get("DISPLAYMATRIX")
         a, b, _, c, d = np.frombuffer(bytes(matrix), np.int32)[:5].tolist() if matrix else (1, 0, 0, 0, 1)
         self.transposed = abs(b) > abs(a)
@@ -21,14 +23,13 @@ class Presenter:
         if not 1 / MAX_ASPECT <= aspect <= MAX_ASPECT:
             raise ValueError(f"one side is more than {MAX_ASPECT} times the other, which is past the limit")
         self.width, self.height = round(short_side * max(aspect, 1)), round(short_side / min(aspect, 1))
-        self.reformatter = VideoReformatter()
+        exact = Interpolation.BILINEAR | Interpolation.ACCURATE_RND | Interpolation.FULL_CHR_H_INT
+        self.scale = partial(VideoReformatter().reformat, format="rgb24", interpolation=exact, threads=threads)
 
     def __call__(self, frame: av.VideoFrame) -> NDArray[np.uint8]:
         if frame.interlaced_frame and frame.height >= 4:
             frame = _top_field(frame)
-        exact = Interpolation.BILINEAR | Interpolation.ACCURATE_RND | Interpolation.FULL_CHR_H_INT
-        scaled = self.reformatter.reformat(frame, self.width, self.height, "rgb24", interpolation=exact, threads=1)
-        picture = scaled.to_ndarray()
+        picture = self.scale(frame, self.width, self.height).to_ndarray()
         if self.transposed:
             picture = picture.swapaxes(0, 1)
         return np.ascontiguousarray(picture[:: self.y_step, :: self.x_step], np.uint8)

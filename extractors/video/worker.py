@@ -11,11 +11,12 @@ from pathlib import Path
 from typing import Any
 
 from extractors.errors import VideoError
+from extractors.video.decoder import raw_socket
 from extractors.video.frames import FrameReader, probe_seconds
 
 
 def serve(connection: Connection) -> None:
-    reader = FrameReader(Path())
+    reader, pixels = FrameReader(Path()), raw_socket(connection)
     frames: Iterator[Any] = iter(())
     while True:
         request, pictures = json.loads(connection.recv_bytes()), []
@@ -34,7 +35,7 @@ def serve(connection: Connection) -> None:
             reply = {"error": error.cause}
         connection.send_bytes(json.dumps(reply).encode())
         for picture in pictures:
-            connection.send_bytes(picture.reshape(-1))
+            pixels.sendall(picture.data)
 
 
 if __name__ == "__main__":

@@ -287,3 +287,10 @@ def test_limits(tmp_path, monkeypatch):
     assert "16 times" in refusal(write(tmp_path / "thin.mkv", [numbered(0, 400, 8)]))
     monkeypatch.setattr("extractors.video.container.MAX_PIXELS", 100 * 90)
     assert "160x96 is past the limit" in refusal(counting(tmp_path / "large.mp4"))
+
+
+@pytest.mark.parametrize("short_side", [48, 256])
+def test_threads_do_not_change_the_frames(tmp_path, short_side):
+    path = counting(tmp_path / "v.mp4", 20)
+    alone, shared = (np.stack(list(FrameReader(path, 25, short_side, threads))) for threads in (1, 4))
+    assert np.array_equal(alone, shared)
