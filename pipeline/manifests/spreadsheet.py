@@ -35,14 +35,22 @@ def clean(cell: str) -> str:
 
 def read_table(path: Path, required: Sequence[str], optional: Sequence[str], problems: Problems) -> list[Row]:
     text, known = read_text(path), [*required, *optional]
+    nearest_line, absent = 1, list(required)
     for delimiter in DELIMITERS:
         records = _records(path, text, delimiter)
         for line, cells in islice(records, TITLE_ROWS):
             header = [_column(cell, known) for cell in cells]
-            if set(required) <= set(header):
+            lacking = [name for name in required if name not in header]
+            if len(lacking) < len(absent):
+                nearest_line, absent = line, lacking
+            if not lacking:
                 if repeated := [name for name in known if header.count(name) > 1]:
                     raise UserError(f"{path}:{line}: the column {repeated[0]!r} is there twice; remove one")
                 return list(_rows(path, records, header, known, problems))
+    if len(absent) < len(required):
+        raise UserError(
+            f"{path}:{nearest_line}: the header lacks {', '.join(absent)}; the table needs {', '.join(required)}"
+        )
     first = next((line for line in text.splitlines() if line.strip()), "")
     found = f"its first line is {first[:80]!r}" if first else "it is empty"
     raise UserError(f"{path}:1: no row names the columns {', '.join(required)} ({found}); add that header")

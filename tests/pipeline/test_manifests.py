@@ -136,6 +136,19 @@ def test_a_problem_has_its_file_line_and_cause(folder, row, message):
     assert line.startswith("  data/videos.csv:5: ")
 
 
+@pytest.mark.parametrize(
+    ("table", "message"),
+    [
+        ("Cage study;\nVideo;Tags\na;jump\n", "videos.csv:2: the header lacks split;"),
+        ("file,split,behaviours\n", "videos.csv:1: the header lacks video, labels;"),
+        ("clips/a.mp4,train,jump\n", "videos.csv:1: no row names the columns video, split, labels"),
+    ],
+)
+def test_a_missing_column_is_named(folder, table, message):
+    (folder / "videos.csv").write_text(table)
+    assert message in problems()
+
+
 def test_every_problem_is_reported_at_once(folder):
     (folder / "videos.csv").write_text(f"{VIDEOS}gone.mp4,train,jump\nclips/d.mp4,nowhere,jump\n")
     (folder / "segments.csv").write_text(
