@@ -92,9 +92,10 @@ class Session:
 
     def finish(self) -> None:
         plan = self.plan
-        write_index(
-            plan.folder.parent / INDEX, {entry.name: plan.template.shard(entry) for entry in plan.dataset.entries}
-        )
+        index = plan.folder.parent / INDEX
+        write_index(index, {entry.name: plan.template.shard(entry) for entry in plan.dataset.entries})
+        if not plan.written:
+            say(f"Features: {index} names each video's shard; `wtalc export-features` writes them as .npy files.")
         used = {plan.template.dataset_file, *map(Path, [*plan.written.values(), *plan.features.markers])}
         for pattern in ("*.job", "*.receipt", "dataset-*.json"):
             for path in set(plan.jobs_folder.glob(pattern)) - used:

@@ -91,7 +91,9 @@ def test_without_segments_there_is_still_classification(done):
 
 def test_kept_flow_gives_the_streaming_shards_and_serves_another_recipe(done):
     streamed = {path.name: path.read_bytes() for path in done.store.glob("tiny-*/??/*.safetensors")}
-    assert jobs_in(done.run("features", keep_flow=True, store="staged", job_minutes=0.6)).count("flow") == 2
+    log = done.run("features", keep_flow=True, store="staged", job_minutes=0.6)
+    assert jobs_in(log).count("flow") == 2
+    assert "shards.json names each video's shard" in log
     assert {path.name: path.read_bytes() for path in done.folder.glob("staged/tiny-*/??/*.safetensors")} == streamed
     planned = done.run("features", "--dry-run", keep_flow=True, store="staged", stride=8)
     assert "rule extract" in planned
