@@ -14,7 +14,7 @@ from extractors.flow.fields import FieldSolver, field_numbers
 from extractors.networks import StreamNetwork, load_network
 from extractors.previews import Preview
 from extractors.recipe import STREAMS, Recipe, WeightsSettings
-from extractors.scheduler import Ending, gpu_turn, rows_per_span
+from extractors.scheduler import Ending, rows_per_span
 from extractors.shards import Shard, ShardHeader, Timing, save_shard
 from extractors.spans import Span, Tiling
 from extractors.store import Store, Video
@@ -24,7 +24,7 @@ class FeatureStage:
     def __init__(
         self, recipe: Recipe, weights: WeightsSettings, store: Store, device: torch.device, dtype: torch.dtype
     ) -> None:
-        self.recipe, self.store, self.device, self.turn = recipe, store, device, gpu_turn(device)
+        self.recipe, self.store = recipe, store
         self.networks = {
             name: StreamNetwork(recipe, name, load_network(recipe, name, weights, store), device, dtype)
             for name in recipe.weights
@@ -32,7 +32,7 @@ class FeatureStage:
         self.solve = FieldSolver(recipe.flow_recipe, device) if recipe.flow_recipe else None
         # A flow field needs the frame after its own.
         reach = max(max(network.stream.frames) + 1 + (name == "flow") for name, network in self.networks.items())
-        self.tiling = Tiling(recipe.stride, recipe.window, reach, rows_per_span(device))
+        self.tiling = Tiling(recipe.stride, recipe.window, reach, rows_per_span(device, recipe.stride))
 
     @contextlib.contextmanager
     def writer(self, video: Video, path: Path, ending: Ending) -> Iterator[Callable[[Span], None]]:
@@ -68,14 +68,13 @@ class FeatureStage:
     @torch.inference_mode()
     def _rows(self, span: Span, archive: FlowArchive | None) -> dict[str, NDArray[np.float32]]:
         rows = {name: np.empty((len(span.starts), 0), np.float32) for name in STREAMS}
-        kept = archive and archive.fields(field_numbers(span.starts, self.networks["flow"].stream.frames))
-        with self.turn:
-            for name, network in self.networks.items():
-                if name == "flow" and self.solve:
-                    pictures = kept or self.solve(span, network.stream.frames)
-                else:
-                    pictures = dict(enumerate(torch.from_numpy(span.frames).to(self.device), span.starts[0]))
-                clips = [torch.stack([pictures[start + i] for i in network.stream.frames]) for start in span.starts]
-                # Copied, because a small block kept among a network's large ones stops the heap from shrinking.
-                rows[name] = network([clip.to(self.device) for clip in clips]).cpu().numpy().copy()
+        for name, network in self.networks.items():
+            offsets = network.stream.frames
+            if name == "rgb" or not self.solve:
+                pictures = dict(enumerate(torch.from_numpy(span.frames), span.starts[0]))
+            else:
+                pictures = archive.fields(field_numbers(span.starts, offsets)) if archive else self.solve(span, offsets)
+            clips = [torch.stack([pictures[start + offset] for offset in offsets]) for start in span.starts]
+            # Copied, because a small block kept among a network's large ones stops the heap from shrinking.
+            rows[name] = network(clips).cpu().numpy().copy()
         return rows

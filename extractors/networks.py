@@ -60,7 +60,7 @@ def network_input(clips: torch.Tensor, stream: Stream) -> torch.Tensor:
 class StreamNetwork:
     def __init__(self, recipe: Recipe, name: str, network: nn.Module, device: torch.device, dtype: torch.dtype) -> None:
         self.recipe, self.stream, self.dtype = recipe, find_backbone(recipe.features).streams[name], dtype
-        self.network = accelerate(network, device, dtype)
+        self.network, self.device = accelerate(network, device, dtype), device
         self.batcher = Batcher(device, 8000 * recipe.crop_size**2, cpu_size=1)
 
     def __call__(self, clips: Sequence[torch.Tensor]) -> torch.Tensor:
@@ -70,5 +70,6 @@ class StreamNetwork:
         return features.unflatten(0, (len(clips), -1)).mean(dim=1)
 
     def _run(self, clips: Sequence[torch.Tensor]) -> torch.Tensor:
-        features: torch.Tensor = self.network(network_input(torch.stack(list(clips)), self.stream).to(self.dtype))
+        stacked = torch.stack(list(clips)).to(self.device)
+        features: torch.Tensor = self.network(network_input(stacked, self.stream).to(self.dtype))
         return features.float()

@@ -24,13 +24,9 @@ from extractors.store import Store, Video
 from extractors.video.decoder import DecoderPool
 
 
-def rows_per_span(device: torch.device) -> int:
-    return 16 if device.type == "cuda" else 1  # 256 frame pairs give each multiprocessor of a large GPU two
-
-
-def gpu_turn(device: torch.device) -> contextlib.AbstractContextManager[Any]:
-    """Threads take turns on a GPU, so that its memory holds one span."""
-    return threading.Lock() if device.type == "cuda" else contextlib.nullcontext()
+def rows_per_span(device: torch.device, stride: int) -> int:
+    """256 frame pairs give each multiprocessor of a large GPU two. The rows' own limit bounds a span's memory."""
+    return min(max(256 // stride, 1), 32) if device.type == "cuda" else 1
 
 
 @dataclass

@@ -24,7 +24,7 @@ PRESETS = {
 }
 
 
-def coarse_to_fine(images: Any, starts: NDArray[np.intp], preset: FlowPreset, backend: ModuleType) -> Any:
+def coarse_to_fine(images: Any, starts: Any, preset: FlowPreset, backend: ModuleType) -> Any:
     """Flow [pair, 2, H, W] from each of `images[starts]` to the next image, in the `cpu` or `cuda` module's arrays."""
     pyramid = [images]
     while len(pyramid) < len(preset.warps) and min(pyramid[-1].shape[1:]) * preset.scale_step >= SMALLEST_LEVEL:

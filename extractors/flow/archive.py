@@ -13,7 +13,7 @@ import torch
 from extractors.files import replacing
 from extractors.flow.fields import STILL, FieldSolver
 from extractors.recipe import FlowRecipe
-from extractors.scheduler import Ending, gpu_turn, rows_per_span
+from extractors.scheduler import Ending, rows_per_span
 from extractors.spans import Span, Tiling
 from extractors.store import Video, origin
 
@@ -22,8 +22,8 @@ FIELDS_PER_ROW = 16
 
 class FlowStage:
     def __init__(self, recipe: FlowRecipe, device: torch.device) -> None:
-        self.recipe, self.solve, self.turn = recipe, FieldSolver(recipe, device), gpu_turn(device)
-        self.tiling = Tiling(FIELDS_PER_ROW, 1, FIELDS_PER_ROW + 1, rows_per_span(device))
+        self.recipe, self.solve = recipe, FieldSolver(recipe, device)
+        self.tiling = Tiling(FIELDS_PER_ROW, 1, FIELDS_PER_ROW + 1, rows_per_span(device, FIELDS_PER_ROW))
 
     @contextlib.contextmanager
     def writer(self, video: Video, path: Path, ending: Ending) -> Iterator[Callable[[Span], None]]:
@@ -31,10 +31,8 @@ class FlowStage:
             archive.comment, writing = origin(self.recipe, video.id).encode(), threading.Lock()
 
             def add(span: Span) -> None:
-                with self.turn:
-                    fields = {n: field.cpu() for n, field in self.solve(span, range(FIELDS_PER_ROW)).items()}
-                for number, field in fields.items():
-                    image = cv2.imencode(".png", np.concatenate(np.moveaxis(field.numpy(), -1, 0)))[1]
+                for number, field in self.solve(span, range(FIELDS_PER_ROW)).items():
+                    image = cv2.imencode(".png", np.concatenate(np.moveaxis(field.cpu().numpy(), -1, 0)))[1]
                     with writing:
                         archive.writestr(f"{number}.png", image.tobytes())
 

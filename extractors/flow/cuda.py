@@ -1,107 +1,163 @@
 """TV-L1 on a GPU, on torch tensors.
 
 One thread block solves one frame pair, so each pair stops by its own error and the host never waits for a result.
+Each thread walks down one column. Memory is the limit, so a row passes through several iterations in registers.
 """
 
+import sys
+from functools import cache
 from typing import Any
 
 import torch
-from numba import config, cuda, float32, int32
+from numba import config, cuda, float32, uint32
 from torch.nn import functional
 
-from extractors.flow import arithmetic
+from extractors.flow import FlowPreset, arithmetic, coarse_to_fine
 from extractors.flow.arithmetic import BORDER
 
 Array = Any
-THREADS = 512  # a power of two
-LAUNCHABLE = {} if config.ENABLE_CUDASIM else {"max_registers": 65536 // THREADS}  # a block has 65,536
-PX, PY, QX, QY, GX, GY, RESIDUAL, INVERSE = range(8)
-PLANES = 8
+Row = Any  # one pixel's ten values, in the order of the state's planes
+DEPTH = 4  # iterations in one sweep; more would not fit in a thread's registers
+MOST_THREADS, LANES = 1024, 32
+# Neighbours trade four values through a board in shared memory. Two boards take turns, which saves a barrier.
+SLOTS = MOST_THREADS + 1
+BOARD = 4 * SLOTS
+BOARDS = 2 * BOARD
+# The state is [row, block of 32 columns, plane, lane]. A sweep reads one copy of U to QY, and writes the other.
+U, V, PX, PY, QX, QY = range(0, 6 * LANES, LANES)
+COPY = 6 * LANES
+GX, GY, RESIDUAL, INVERSE = range(2 * COPY, 2 * COPY + 4 * LANES, LANES)
+BLOCK = 2 * COPY + 4 * LANES
 ZERO = float32(0)
 
-on_device = cuda.jit(device=True, fastmath=True)
+config.CUDA_LOW_OCCUPANCY_WARNINGS = False  # a video's last span is small, which is no news to the user
+
+
+def jit(device: bool, **for_hardware: Any) -> Any:
+    return cuda.jit(device=device, fastmath=True, **({} if config.ENABLE_CUDASIM else for_hardware))
+
+
+on_device = jit(device=True, forceinline=True)
 locate, linearise, primal_step, dual_step, iterations_until_check = map(on_device, arithmetic.SHARED)
 
 
 @on_device
-def warp(first: Array, source: Array, flow: Array, state: Array, y: int, x: int) -> None:
-    u, v = flow[0, y, x], flow[1, y, x]
+def own_pixel(y: int, copy: int) -> Any:
+    """Unsigned, so that Numba adds no test for a negative index."""
+    x, blocks = cuda.threadIdx.x, (cuda.blockDim.x + LANES - 1) // LANES
+    return uint32((y * blocks + x // LANES) * BLOCK + x % LANES + copy)
+
+
+@on_device
+def read_row(state: Array, y: int, copy: int) -> Row:
+    at, fixed = own_pixel(y, copy), own_pixel(y, 0)
+    u, v, px, py, qx, qy = state[at + U], state[at + V], state[at + PX], state[at + PY], state[at + QX], state[at + QY]
+    return u, v, px, py, qx, qy, state[fixed + GX], state[fixed + GY], state[fixed + RESIDUAL], state[fixed + INVERSE]
+
+
+@on_device
+def write_row(state: Array, y: int, copy: int, row: Row) -> None:
+    at = own_pixel(y, copy)
+    for plane in range(6):
+        state[at + plane * LANES] = row[plane]
+
+
+@on_device
+def warp(first: Array, source: Array, state: Array, y: int, copy: int) -> None:
+    """Sample the second image where the flow points, and linearise the brightness error there."""
+    x, (u, v) = cuda.threadIdx.x, read_row(state, y, copy)[:2]
     across = locate(float32(x) + u, float32(first.shape[1] - 1))
     down = locate(float32(y) + v, float32(first.shape[0] - 1))
     warped = gx = gy = ZERO
     for row in range(4):
+        taps, left = source[uint32(down[0]) + row], 3 * uint32(across[0])
         for column in range(4):
             weight = float32(down[1 + row] * across[1 + column])
-            top, left = int32(down[0]) + row, int32(across[0]) + column
-            warped += weight * source[0, top, left]
-            gx += weight * source[1, top, left]
-            gy += weight * source[2, top, left]
-    state[GX, y, x], state[GY, y, x] = gx, gy
-    state[RESIDUAL, y, x], state[INVERSE, y, x] = linearise(first[y, x], warped, gx, gy, u, v)
+            warped += weight * taps[left + 3 * column]
+            gx += weight * taps[left + 3 * column + 1]
+            gy += weight * taps[left + 3 * column + 2]
+    at = own_pixel(y, 0)
+    state[at + GX], state[at + GY] = gx, gy
+    state[at + RESIDUAL], state[at + INVERSE] = linearise(first[y, x], warped, gx, gy, u, v)
 
 
 @on_device
-def update_flow(flow: Array, state: Array, y: int, x: int) -> Any:
-    div_p, div_q = state[PX, y, x] + state[PY, y, x], state[QX, y, x] + state[QY, y, x]
-    if x > 0:
-        div_p, div_q = div_p - state[PX, y, x - 1], div_q - state[QX, y, x - 1]
-    if y > 0:
-        div_p, div_q = div_p - state[PY, y - 1, x], div_q - state[QY, y - 1, x]
-    u, v, gx, gy = flow[0, y, x], flow[1, y, x], state[GX, y, x], state[GY, y, x]
-    du, dv = primal_step(u, v, gx, gy, state[RESIDUAL, y, x], state[INVERSE, y, x], div_p, div_q)
-    flow[0, y, x], flow[1, y, x] = u + du, v + dv
-    return du * du + dv * dv
+def iterate(row: Row, above: Array, lag: int, board: Array, side: int, joined: bool) -> tuple[Row, Any]:
+    """Update this row's flow, and the duals of the row above. That row is returned, and this one takes its place."""
+    u, v, px, py, qx, qy, gx, gy, residual, inverse = row
+    a = above[lag]
+    x, right = uint32(side + cuda.threadIdx.x), uint32(side + min(cuda.threadIdx.x + 1, cuda.blockDim.x - 1))
+    board[x + 1], board[SLOTS + x + 1], board[2 * SLOTS + x], board[3 * SLOTS + x] = px, qx, a[0], a[1]
+    cuda.syncthreads()
+    div_p, div_q = px - board[x] + (py - a[3]), qx - board[SLOTS + x] + (qy - a[5])
+    du, dv = primal_step(u, v, gx, gy, residual, inverse, div_p, div_q)
+    u, v = u + du, v + dv
+    uy, vy = (u - a[0], v - a[1]) if joined else (ZERO, ZERO)
+    ux, vx = board[2 * SLOTS + right] - a[0], board[3 * SLOTS + right] - a[1]
+    p0, p1, q0, q1 = dual_step(a[2], a[3], a[4], a[5], ux, uy, vx, vy)
+    done = a[0], a[1], p0, p1, q0, q1, a[6], a[7], a[8], a[9]
+    a[0], a[1], a[2], a[3], a[4], a[5], a[6], a[7], a[8], a[9] = u, v, px, py, qx, qy, gx, gy, residual, inverse
+    return done, du * du + dv * dv
 
 
 @on_device
-def update_duals(flow: Array, state: Array, y: int, x: int) -> None:
-    below, right = min(y + 1, flow.shape[1] - 1), min(x + 1, flow.shape[2] - 1)
-    u, v = flow[0, y, x], flow[1, y, x]
-    ux, uy, vx, vy = flow[0, y, right] - u, flow[0, below, x] - u, flow[1, y, right] - v, flow[1, below, x] - v
-    px, py, qx, qy = dual_step(state[PX, y, x], state[PY, y, x], state[QX, y, x], state[QY, y, x], ux, uy, vx, vy)
-    state[PX, y, x], state[PY, y, x], state[QX, y, x], state[QY, y, x] = px, py, qx, qy
+def sweep(state: Array, height: int, copy: int, depth: int, boards: Array) -> Any:
+    """Run `depth` iterations, each a row behind the last, and return this column's squared change in the last."""
+    above = cuda.local.array((DEPTH, 10), float32)
+    for lag in range(DEPTH):
+        for value in range(10):
+            above[lag, value] = 0
+    ahead, side, change, total = read_row(state, 0, copy), 0, ZERO, ZERO
+    for front in range(height + depth):
+        row, ahead = ahead, read_row(state, min(front + 1, height - 1), copy)
+        for lag in range(DEPTH):
+            if lag < depth:
+                side = BOARD - side
+                row, change = iterate(row, above, lag, boards, side, 0 < front - lag < height)
+        if 0 <= front - (depth - 1) < height:
+            total += change
+        if front >= depth:
+            write_row(state, front - depth, COPY - copy, row)
+    return total
 
 
 @on_device
 def block_sum(value: Any, partial: Array) -> Any:
-    thread, half = cuda.threadIdx.x, cuda.blockDim.x // 2
-    partial[thread] = value
+    partial[cuda.threadIdx.x] = value
     cuda.syncthreads()
-    while half:
-        if thread < half:
-            partial[thread] += partial[thread + half]
-        cuda.syncthreads()
-        half //= 2
-    return partial[0]
+    total = ZERO
+    for thread in range(cuda.blockDim.x):
+        total += partial[thread]
+    cuda.syncthreads()
+    return total
 
 
-@cuda.jit(fastmath=True, **LAUNCHABLE)
 def solve_pairs(firsts: Array, sources: Array, flows: Array, states: Array, warps: int, goal: float) -> None:
-    pair, partial = cuda.blockIdx.x, cuda.shared.array(THREADS, float32)
+    pair, x = cuda.blockIdx.x, cuda.threadIdx.x
     first, source, flow, state = firsts[pair], sources[pair], flows[pair], states[pair]
-    height, width = first.shape
-    # Each group of 32 threads takes a row, so that its reads are contiguous.
-    lanes = min(32, cuda.blockDim.x)
-    top, left, rows = cuda.threadIdx.x // lanes, cuda.threadIdx.x % lanes, cuda.blockDim.x // lanes
+    boards = cuda.shared.array(BOARDS, float32)
+    partial = cuda.shared.array(MOST_THREADS, float32)
+    if x == 0:  # the duals left of the first column
+        boards[0] = boards[SLOTS] = boards[BOARD] = boards[BOARD + SLOTS] = 0
+    copy = 0
+    for y in range(len(first)):
+        write_row(state, y, copy, (flow[0, y, x], flow[1, y, x], ZERO, ZERO, ZERO, ZERO))
     for _ in range(warps):
-        for y in range(top, height, rows):
-            for x in range(left, width, lanes):
-                warp(first, source, flow, state, y, x)
+        for y in range(len(first)):
+            warp(first, source, state, y, copy)
         done, depth = 0, 1
         while depth:
-            change = ZERO
-            for _ in range(depth):
-                change = ZERO
-                for y in range(top, height, rows):
-                    for x in range(left, width, lanes):
-                        change += update_flow(flow, state, y, x)
-                cuda.syncthreads()
-                for y in range(top, height, rows):
-                    for x in range(left, width, lanes):
-                        update_duals(flow, state, y, x)
-                cuda.syncthreads()
-            done += depth
-            depth = iterations_until_check(block_sum(change, partial), goal, done)
+            change = block_sum(sweep(state, len(first), copy, depth, boards), partial)
+            copy, done = COPY - copy, done + depth
+            depth = min(iterations_until_check(change, goal, done), DEPTH)
+    for y in range(len(first)):
+        flow[0, y, x], flow[1, y, x] = read_row(state, y, copy)[:2]
+
+
+@cache
+def kernel(most_threads: int) -> Any:
+    """A block's threads share its registers, so the kernel for wide blocks is a slower one."""
+    return jit(device=False, launch_bounds=(most_threads, 1))(solve_pairs)
 
 
 def solve_level(images: torch.Tensor, starts: Array, flows: torch.Tensor, warps: int, tolerance: float) -> None:
@@ -110,11 +166,13 @@ def solve_level(images: torch.Tensor, starts: Array, flows: torch.Tensor, warps:
     firsts, seconds = images[starts], images[starts + 1]
     edged = functional.pad(seconds, (1, 1, 1, 1), mode="replicate")
     dx, dy = edged[:, 1:-1, 2:] - edged[:, 1:-1, :-2], edged[:, 2:, 1:-1] - edged[:, :-2, 1:-1]
-    sources = functional.pad(torch.stack([seconds, dx / 2, dy / 2], dim=1), (BORDER,) * 4)
-    states = flows.new_zeros((pairs, PLANES, height, width))
+    sources = functional.pad(torch.stack([seconds, dx / 2, dy / 2], dim=-1), (0, 0, *(BORDER,) * 4)).flatten(2)
+    states = flows.new_empty((pairs, height * -(-width // LANES) * BLOCK))
     # Tensors on the host reach only Numba's simulator.
-    arrays = [cuda.as_cuda_array(t) if t.is_cuda else t.numpy() for t in (firsts, sources, flows, states)]
-    solve_pairs[pairs, THREADS](*arrays, warps, tolerance**2 * height * width)
+    arrays = [cuda.as_cuda_array(t, sync=False) if t.is_cuda else t.numpy() for t in (firsts, sources, flows, states)]
+    stream = cuda.external_stream(torch.cuda.current_stream().cuda_stream) if flows.is_cuda else 0
+    launch = kernel(MOST_THREADS // 2 if width <= MOST_THREADS // 2 else MOST_THREADS)[pairs, width, stream]
+    launch(*arrays, warps, tolerance**2 * height * width)
 
 
 def zeros(like: torch.Tensor, shape: tuple[int, ...]) -> torch.Tensor:
@@ -130,3 +188,11 @@ def shrink(images: torch.Tensor, step: float) -> torch.Tensor:
 
 def enlarge(flows: torch.Tensor, height: int, width: int) -> torch.Tensor:
     return functional.interpolate(flows, (height, width), mode="bilinear").contiguous()
+
+
+def solve(grey: torch.Tensor, starts: Array, preset: FlowPreset) -> torch.Tensor:
+    """`coarse_to_fine`, turned so that a block's threads span the short side, which is never above their limit."""
+    if grey.shape[2] > grey.shape[1]:
+        return solve(grey.mT, starts, preset).flip(1).mT
+    images = grey.to(torch.float32, memory_format=torch.contiguous_format)
+    return coarse_to_fine(images, torch.as_tensor(starts, device=grey.device), preset, sys.modules[__name__])

@@ -13,6 +13,7 @@ from extractors.spans import Span
 
 CLIP_PIXELS = 20
 STILL = 128
+GPU_STREAMS = 4  # a pair across a cut takes up to ten times as long, and other batches fill the GPU meanwhile
 
 
 def quantise(flows: torch.Tensor) -> torch.Tensor:
@@ -28,7 +29,7 @@ def field_numbers(starts: Iterable[int], offsets: Sequence[int]) -> set[int]:
 class FieldSolver:
     def __init__(self, recipe: FlowRecipe, device: torch.device) -> None:
         self.preset, self.device = recipe.preset, device
-        self.batcher = Batcher(device, 200 * recipe.short_side**2, cpu_size=PAIRS_AT_ONCE)
+        self.batcher = Batcher(device, 270 * recipe.short_side**2, cpu_size=PAIRS_AT_ONCE, streams=GPU_STREAMS)
 
     def __call__(self, span: Span, offsets: Sequence[int]) -> dict[int, torch.Tensor]:
         """The fields at `offsets` from each row's start. Those that the previous span has are taken from it."""
@@ -49,12 +50,12 @@ class FieldSolver:
 
     def _solve(self, span: Span, numbers: Sequence[int]) -> torch.Tensor:
         frames = span.frames[numbers[0] - span.starts[0] : numbers[-1] - span.starts[0] + 2]
-        grey = np.stack([cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY) for frame in frames])
+        grey = cv2.cvtColor(frames.reshape(-1, *frames.shape[2:]), cv2.COLOR_RGB2GRAY).reshape(frames.shape[:3])
         starts = np.array(numbers) - numbers[0]
         if self.device.type == "cuda":
             from extractors.flow import cuda
 
-            return quantise(coarse_to_fine(torch.from_numpy(grey).to(self.device).float(), starts, self.preset, cuda))
+            return quantise(cuda.solve(torch.from_numpy(grey).to(self.device), starts, self.preset))
         from extractors.flow import cpu
 
         return quantise(torch.from_numpy(coarse_to_fine(grey.astype(np.float32), starts, self.preset, cpu)))

@@ -55,8 +55,8 @@ class Decoder:
         self.seconds, self.damaged = reply["seconds"], reply["damaged"]
         frames = np.empty(reply["shape"], np.uint8)
         with self._naming_crashes():
-            unfilled = frames.reshape(-1)
-            while unfilled.size:  # one call as a rule, since each return to Python waits behind the other threads
+            unfilled = frames.reshape(-1).data
+            while unfilled:  # one call as a rule, since each return to Python waits behind the other threads
                 if not (received := self.socket.recv_into(unfilled, 0, socket.MSG_WAITALL)):
                     raise EOFError
                 unfilled = unfilled[received:]

@@ -6,6 +6,7 @@ import numpy as np
 import orjson
 import pytest
 import safetensors.numpy
+import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -24,6 +25,7 @@ from tests.support.project import ROOT, tiny_backbone
 from tests.support.videos import drifting, write
 
 EXACT = HardwareSettings(device="cpu", precision="float32")
+GPU = HardwareSettings(device="cuda")
 
 
 class Bench:
@@ -110,7 +112,7 @@ def test_each_flow_field_is_computed_once(bench, monkeypatch, changes, solved):
 def test_threads_spans_and_company_do_not_change_a_shard(bench, monkeypatch):
     videos = [bench.video(f"{n}.mp4", 2 + 2 * n, seed=n) for n in range(3)]
     alone = [bench.shards([video], "alone", stride=8)[0] for video in videos]
-    monkeypatch.setattr("extractors.features.rows_per_span", lambda _: 3)
+    monkeypatch.setattr("extractors.features.rows_per_span", lambda *_: 3)
     for one, other in zip(alone, bench.shards(videos, "together", cores=4, stride=8), strict=True):
         assert np.array_equal(one.joined, other.joined)
 
@@ -221,11 +223,35 @@ def test_the_manuals_own_backbone(bench):
     assert shard.timing.window_seconds == 16 / 15
 
 
-def test_a_gpus_shard_equals_a_cpus(bench, gpu, i3d_weights):
-    video, i3d = bench.video("v.mp4"), {"features": "i3d"} | i3d_weights
-    (ours,), (theirs,) = (
-        bench.shards([video], "cpu", **i3d),
-        bench.shards([video], "gpu", 2, HardwareSettings(device="cuda"), **i3d),
-    )
-    for one, other in ((ours.rgb, theirs.rgb), (ours.flow, theirs.flow)):
-        assert ((one * other).sum(axis=1) / np.linalg.norm(one, axis=1) / np.linalg.norm(other, axis=1)).min() > 0.998
+def lowest_cosine(shard, other):
+    pairs = (shard.rgb, other.rgb), (shard.flow, other.flow)
+    return min(float(torch.cosine_similarity(*map(torch.tensor, pair)).min()) for pair in pairs)
+
+
+@pytest.mark.parametrize("precision", ["auto", "float32"])
+def test_a_gpus_shard_equals_a_cpus(bench, gpu, i3d_weights, precision):
+    videos, i3d = [bench.video("v.mp4")], {"features": "i3d"} | i3d_weights
+    hardware = HardwareSettings(device="cuda", precision=precision)
+    (ours,), (theirs,) = bench.shards(videos, "cpu", 4, **i3d), bench.shards(videos, "gpu", 4, hardware, **i3d)
+    assert lowest_cosine(ours, theirs) > 0.999
+
+
+@pytest.mark.parametrize("changes", [{"stride": 4}, {"stride": 40}, {"crops": "ten"}, {"short_side": 600}])
+def test_a_gpu_with_many_threads_and_any_recipe(bench, gpu, changes):
+    videos = [bench.video("v.mp4", 3 if "short_side" in changes else 40)]
+    (ours,), (theirs,) = bench.shards(videos, "cpu", 8, **changes), bench.shards(videos, "gpu", 8, GPU, **changes)
+    assert lowest_cosine(ours, theirs) > 0.999
+
+
+def test_a_gpu_that_runs_out_of_memory_loses_nothing(bench, gpu, i3d_weights):
+    videos, i3d = [bench.video("v.mp4", 40)], {"features": "i3d"} | i3d_weights
+    (roomy,) = bench.shards(videos, "roomy", 4, GPU, **i3d)
+    torch.cuda.empty_cache()
+    before = torch.cuda.memory_stats()["num_ooms"]
+    torch.cuda.set_per_process_memory_fraction(2e9 / torch.cuda.mem_get_info()[1])
+    try:
+        (tight,) = bench.shards(videos, "tight", 4, GPU, **i3d)
+    finally:
+        torch.cuda.set_per_process_memory_fraction(1.0)
+    assert torch.cuda.memory_stats()["num_ooms"] > before
+    assert lowest_cosine(roomy, tight) > 0.999

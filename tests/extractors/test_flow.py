@@ -101,10 +101,10 @@ def test_a_cpu_without_avx_and_nowhere_to_cache(tmp_path):
 
 
 SIMULATED = """
-import torch
-from extractors.flow import FlowPreset, coarse_to_fine, cuda
-cuda.THREADS = 2
-flow = coarse_to_fine(torch.from_numpy(frames).float(), np.arange(2), FlowPreset(0.8, (1, 2), 0.03), cuda)
+import sys, torch
+from extractors.flow import FlowPreset, cuda
+sys.setswitchinterval(1e-6)  # the simulator's threads spin at each barrier
+flow = cuda.solve(torch.from_numpy(frames), np.arange(2), FlowPreset(0.8, (1, 2), 0.03))
 """
 
 
@@ -124,16 +124,19 @@ def test_the_gpu_kernel_compiles_for_an_h100(monkeypatch):
     from extractors.flow.cuda import solve_pairs
 
     monkeypatch.setattr("numba.cuda.dispatcher.get_current_device", lambda: SimpleNamespace(compute_capability=(9, 0)))
-    signature = float32[:, :, ::1], *[float32[:, :, :, ::1]] * 3, int64, float64
-    ptx, _ = cuda.compile_ptx(solve_pairs.py_func, signature, fastmath=True, device=False, cc=(9, 0))
+    signature = *[float32[:, :, ::1]] * 2, float32[:, :, :, ::1], float32[:, ::1], int64, float64
+    ptx, _ = cuda.compile_ptx(solve_pairs, signature, fastmath=True, cc=(9, 0), launch_bounds=(512, 1))
     assert ".target sm_90" in ptx
     assert "bar.sync" in ptx or "barrier.sync" in ptx
     assert ptx.count("fma.rn.f64") + ptx.count("mul.f64") < 10  # pixels are worked on in single precision
 
 
-def test_the_gpu_matches_the_cpu(gpu):
+@pytest.mark.parametrize("preset", PRESETS)
+@pytest.mark.parametrize("shape", [(256, 340), (455, 256), (33, 70), (520, 600), (1024, 1030)])
+def test_the_gpu_matches_the_cpu(gpu, shape, preset):
     from extractors.flow import cuda
 
-    frames = shifted(2.5, -1, 256, 340)
-    flow = coarse_to_fine(torch.from_numpy(frames).to(gpu).float(), np.arange(1), PRESETS["standard"], cuda)
-    assert distance(flow.movedim(1, -1).cpu().numpy(), tvl1(frames)) < 0.01
+    frames = shifted(2.5, -1, *shape)[[0, 1, 1]]
+    moved, still = cuda.solve(torch.from_numpy(frames).to(gpu), np.arange(2), PRESETS[preset]).movedim(1, -1).cpu()
+    assert distance(moved.numpy(), tvl1(frames, preset)[0]) < 0.01
+    assert not still.any()
