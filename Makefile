@@ -1,3 +1,4 @@
+PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
 READY := .venv/ready
 
@@ -5,10 +6,8 @@ READY := .venv/ready
 
 install: $(READY)
 
-# The pip that Python 3.11 ships cannot resolve torch's CUDA packages.
 $(READY): pyproject.toml envs/pins.txt
-	test -x $(BIN)/python || python3 -m venv .venv
-	$(BIN)/python -m pip install --quiet --constraint envs/pins.txt --upgrade pip
+	test -x $(BIN)/python || $(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --constraint envs/pins.txt --editable '.[dev]'
 	touch $@
 

@@ -21,7 +21,7 @@ TIMM = ("timm/resnet18.a1_in1k", "timm/resnet50.a1_in1k")
 
 def untrained_checkpoint(name: str, path: Path) -> Path:
     """A file laid out as pytorchvideo's published one is. Speed does not depend on the values."""
-    from pytorchvideo.models import hub
+    from extractors.backbones.pytorchvideo_models import hub
 
     torch.manual_seed(0)
     state = getattr(hub, name)().state_dict()

@@ -2,15 +2,15 @@
 channels:
   - conda-forge
 dependencies:
-  - python=3.11
+  - python=3.14
   - pip
   - pip:
       - av==19.2.0
       - beautifulsoup4==4.15.0
       - click==8.5.1
       - filelock==4.7.0
-      - httpx2==2.18.5
-      - huggingface-hub==2.9.0
+      - httpx2==2.19.0
+      - huggingface-hub==2.10.0
       - jinja2==3.1.6
       - lazy-loader==0.6
       - numba==0.68.1
@@ -24,10 +24,10 @@ dependencies:
       - pyyaml==6.0.5
       - requests==2.34.2
       - safetensors==0.8.0
-      - scipy==1.17.1
+      - scipy==1.18.1
       - tabulate==0.10.0
       - tensorboard==2.22.0
       - timm==1.1.0
-      - torch==2.14.1
-      - torchvision==0.29.1
+      - torch==2.16.0
+      - torchvision==0.29.2
       - tqdm==4.70.2

@@ -1,6 +1,5 @@
 """Reading a checkpoint into a network, whole or not at all. No pickled code is run."""
 
-import pickle
 from pathlib import Path
 
 import safetensors.torch
@@ -8,6 +7,7 @@ import torch
 from torch import nn
 
 from extractors.errors import ExtractionError
+from extractors.old_checkpoints import read_old_checkpoint
 
 State = dict[str, torch.Tensor]
 
@@ -18,11 +18,15 @@ class MismatchError(Exception):
 
 def read_checkpoint(path: Path) -> State:
     with path.open("rb") as file:
-        is_safetensors = file.read(9)[8:] == b"{"
-    try:
-        state = safetensors.torch.load_file(path) if is_safetensors else torch.load(path, "cpu", weights_only=True)
-    except (pickle.UnpicklingError, safetensors.SafetensorError, RuntimeError, EOFError, LookupError, ValueError) as e:
-        raise ExtractionError(f"{path}: it is not a whole PyTorch or safetensors file of plain tensors") from e
+        try:
+            if file.peek(9)[8:9] == b"{":
+                state = safetensors.torch.load_file(path)
+            elif file.peek(2).startswith(b"PK"):
+                state = torch.load(file, "cpu", weights_only=True)
+            else:
+                state = read_old_checkpoint(file)
+        except Exception as error:  # a damaged pickle can raise anything
+            raise ExtractionError(f"{path}: it is not a whole PyTorch or safetensors file of plain tensors") from error
     for wrapper in ("state_dict", "model_state", "model"):
         if isinstance(state, dict) and isinstance(state.get(wrapper), dict):
             state = state[wrapper]

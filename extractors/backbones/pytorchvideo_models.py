@@ -1,11 +1,16 @@
 """pytorchvideo's networks, cut before their classifiers."""
 
-import warnings
 from collections import OrderedDict
 from typing import Any
+from unittest import mock
 
 import torch
 from torch import nn
+
+# On import its dependency fvcore compiles two losses, which we never call, with a function that torch has removed.
+with mock.patch.object(torch.jit, "script", lambda function: function, create=True):
+    from pytorchvideo.layers.swish import Swish
+    from pytorchvideo.models import hub as hub
 
 SLOW_FRAMES = (0, 4, 8, 13, 17, 22, 26, 31)  # 8 of SlowFast's 32, evenly spaced from the first to the last
 
@@ -31,9 +36,6 @@ class Headless(nn.Module):
 
 def headless(name: str, **options: Any) -> nn.Module:
     """On the meta device, ready for `fill`."""
-    with warnings.catch_warnings(action="ignore", category=FutureWarning):  # it still calls torch.jit.script
-        from pytorchvideo.layers.swish import Swish
-        from pytorchvideo.models import hub
     with torch.device("meta"):
         blocks = getattr(hub, name)(**options).blocks
     two_paths = name.startswith("slowfast")

@@ -1,7 +1,9 @@
 """Backbones, their checkpoints, and the rewriting that makes them fast."""
 
 import http.server
+import io
 import pickle
+import struct
 import threading
 
 import numpy as np
@@ -22,6 +24,7 @@ from extractors.checkpoints import read_checkpoint
 from extractors.errors import ExtractionError
 from extractors.hardware import HardwareSettings
 from extractors.networks import build_network, network_input, views
+from extractors.old_checkpoints import DTYPES, MAGIC
 from extractors.pooling import RectifiedMaxPool
 from extractors.recipe import WeightsSettings
 from extractors.sanity import kinetics_classes
@@ -75,7 +78,7 @@ def test_fast_i3d_equals_eager_i3d(cricket, i3d_weights, stream, precision):
 @pytest.mark.parametrize("name", KINETICS)
 @torch.inference_mode()
 def test_kinetics_features_are_what_pytorchvideos_classifier_sees(tmp_path, name):
-    from pytorchvideo.models import hub
+    from extractors.backbones.pytorchvideo_models import hub
 
     path, spec = untrained_checkpoint(name, tmp_path / "w.pyth"), KINETICS[name].streams["rgb"]
     whole, seen = getattr(hub, name)().eval(), []
@@ -191,12 +194,40 @@ def test_wrong_checkpoints_are_named(tmp_path, i3d_weights):
         build_network("i3d", "rgb", tmp_path / "w.pt")
 
 
+def saved_bytes(content, old):
+    torch.save(content, file := io.BytesIO(), _use_new_zipfile_serialization=not old)
+    return file.getvalue()
+
+
+@given(st.sampled_from(list(DTYPES.values())), st.integers(0, 4), st.integers(1, 3), st.floats(0, 1, exclude_max=True))
+def test_torchs_old_container_is_read_whole_or_refused(tmp_path, dtype, start, step, share_kept):
+    whole = torch.arange(20).reshape(4, 5).to(dtype)
+    state = nn.BatchNorm1d(3).state_dict(keep_vars=True) | {"whole": whole, "part": whole[start:, 1::step].T}
+    content = saved_bytes({"epoch": 3, "state_dict": state}, old=True)
+    (tmp_path / "w.pt").write_bytes(content)
+    torch.testing.assert_close(read_checkpoint(tmp_path / "w.pt"), dict(state), rtol=0, atol=0)
+    (tmp_path / "w.pt").write_bytes(content[: int(share_kept * len(content))])
+    with pytest.raises(ExtractionError, match="not a whole PyTorch or safetensors file"):
+        read_checkpoint(tmp_path / "w.pt")
+
+
+def test_a_checkpoint_saved_from_a_gpu_by_torch_0_3(tmp_path):
+    """Then a tensor had four parts, and its storage could be a part of another."""
+    storage = b"(U\x07storagectorch.cuda\nFloatStorage\nU\x017U\x06cuda:0K\x04(U\x018K\x01K\x03ttQ"
+    tensor = b"ctorch._utils\n_rebuild_tensor\n(" + storage + b"K\x01(K\x02t(K\x01ttR"
+    content = b"\x80\x02ccollections\nOrderedDict\n](](U\x01w" + tensor + b"ee\x85R."
+    header = b"".join(pickle.dumps(part, 2) for part in (MAGIC, 1001, {}))
+    (tmp_path / "w.pt").write_bytes(header + content + pickle.dumps(["7"], 2) + struct.pack("<q4f", 4, 10, 11, 12, 13))
+    assert read_checkpoint(tmp_path / "w.pt")["w"].tolist() == [12, 13]
+
+
 def test_a_pickle_is_never_run(tmp_path):
     class Touch:
         def __reduce__(self):
             return open, (str(tmp_path / "ran"), "w")
 
-    for content in (pickle.dumps(Touch(), 2), b"<html>", b""):
+    saved = [saved_bytes({"w": Touch()}, old) for old in (False, True)]
+    for content in (*saved, pickle.dumps(Touch(), 2), b"<html>", b""):
         (tmp_path / "w.pt").write_bytes(content)
         with pytest.raises(ExtractionError, match="not a whole PyTorch or safetensors file"):
             read_checkpoint(tmp_path / "w.pt")
