@@ -8,7 +8,6 @@ from typing import Any
 
 import click
 
-from pipeline.exiting import skip_final_collection
 from pipeline.exports import EXPORTS
 
 PATH = click.Path(path_type=Path)
@@ -29,7 +28,6 @@ def main() -> None:
     Data goes to stdout and messages to stderr. The exit status is 0 for success, 1 for bad input or a failed job,
     2 for wrong usage and 130 after Ctrl-C.
     """
-    skip_final_collection()
 
 
 def command(*parameters: Callable[[Command], Command], **settings: Any) -> Callable[[Command], Command]:

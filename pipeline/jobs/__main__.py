@@ -10,7 +10,6 @@ from filelock import FileLock, Timeout
 from extractors.backbones import recipe_name
 from extractors.files import write_whole
 from pipeline.errors import exit_on_user_error, say
-from pipeline.exiting import skip_final_collection
 from pipeline.jobs.job import Job
 from pipeline.results import write_json
 
@@ -64,5 +63,4 @@ def main(path: Path, threads: int, log: Path) -> None:
 
 
 if __name__ == "__main__":
-    skip_final_collection()
     main(Path(sys.argv[2]), int(sys.argv[1]), Path(sys.argv[3]))

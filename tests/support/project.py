@@ -74,6 +74,7 @@ class Project:
         done = subprocess.run(command, cwd=self.folder, text=True, capture_output=True, timeout=600, **options)
         assert (done.returncode == 0) == succeeds, done.stdout + done.stderr
         assert "Traceback" not in done.stderr, done.stderr
+        assert "leaked" not in done.stderr, done.stderr  # torch's extensions say so if Python's exit is cut short
         return done
 
     def run(self, *words, succeeds=True, **settings):
