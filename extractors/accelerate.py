@@ -57,7 +57,7 @@ def accelerate(network: nn.Module, device: torch.device, dtype: torch.dtype) -> 
     """Fold batch norms and, on a CPU, fuse and replace what torch runs slowly."""
     try:
         graph = fx.symbolic_trace(network)
-    except (fx.proxy.TraceError, TypeError, RuntimeError):  # control flow that depends on tensors
+    except fx.proxy.TraceError, TypeError, RuntimeError:  # control flow that depends on tensors
         return network.to(device, dtype)
     rewriter = _Rewriter(graph)
     rewriter.drop_identities()

@@ -2,13 +2,11 @@
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
 
 import torch
 
 from extractors.errors import ExtractionError
 
-Item = TypeVar("Item")
 MEMORY_SHARE = 0.25  # for each of flow and two networks
 
 
@@ -21,7 +19,7 @@ class Batcher:
             self.size = max(int(torch.cuda.mem_get_info(device)[0] * MEMORY_SHARE / streams / bytes_per_item), 1)
             self.threads = ThreadPoolExecutor(streams, initializer=lambda: torch.cuda.set_stream(torch.cuda.Stream()))
 
-    def map(self, compute: Callable[[Sequence[Item]], torch.Tensor], items: Sequence[Item]) -> list[torch.Tensor]:
+    def map[Item](self, compute: Callable[[Sequence[Item]], torch.Tensor], items: Sequence[Item]) -> list[torch.Tensor]:
         """One result for each item, in order."""
         results: list[torch.Tensor] = []
         while batch := items[len(results) : len(results) + self.size]:
@@ -38,7 +36,7 @@ class Batcher:
 
 
 @torch.inference_mode()
-def _on_own_stream(compute: Callable[[Sequence[Item]], torch.Tensor], batch: Sequence[Item]) -> torch.Tensor:
+def _on_own_stream[Item](compute: Callable[[Sequence[Item]], torch.Tensor], batch: Sequence[Item]) -> torch.Tensor:
     """Callers make the batch, and use the result, on the default stream."""
     own, callers = torch.cuda.current_stream(), torch.cuda.default_stream()
     own.wait_stream(callers)

@@ -1,6 +1,7 @@
 """Reading a checkpoint into a network, whole or not at all. No pickled code is run."""
 
 from pathlib import Path
+from typing import Any
 
 import safetensors.torch
 import torch
@@ -17,6 +18,7 @@ class MismatchError(Exception):
 
 
 def read_checkpoint(path: Path) -> State:
+    state: Any
     with path.open("rb") as file:
         try:
             if file.peek(9)[8:9] == b"{":

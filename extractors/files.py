@@ -59,7 +59,7 @@ class FileMemo:
     def _read(self) -> dict[str, Any]:
         try:
             return dict(orjson.loads(self.path.read_bytes()))
-        except (OSError, ValueError, TypeError):
+        except OSError, ValueError, TypeError:
             return {}
 
     def recall(self, path: Path, learn: Callable[[Path], Any] | None = None) -> Any:

@@ -1,7 +1,5 @@
 """Choosing cores, device and precision. None of them is part of a recipe."""
 
-from __future__ import annotations
-
 import ctypes
 import os
 from typing import TYPE_CHECKING, Literal
@@ -37,7 +35,7 @@ NO_GPU = "device=cuda, but no usable CUDA GPU was found. Check `nvidia-smi`, or 
 
 
 def available_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return os.process_cpu_count() or 1
 
 
 def gpu_count() -> int:

@@ -25,7 +25,7 @@ def identify(
     def look(path: Path, learn: Callable[[Path], tuple[str, float]] | None) -> Video | VideoError | None:
         try:
             fact = memo.recall(path, learn)
-        except (FileNotFoundError, NotADirectoryError):
+        except FileNotFoundError, NotADirectoryError:
             return VideoError(path, "the file does not exist")
         except OSError as error:
             return VideoError(path, f"it cannot be read ({error.strerror})")

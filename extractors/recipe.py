@@ -81,7 +81,7 @@ class Recipe(BaseModel, frozen=True):
     def is_tuned(self) -> bool:
         return any(weights.startswith(TUNED) for weights in self.weights.values())
 
-    def tuned(self, how: Any) -> "Recipe":
+    def tuned(self, how: Any) -> Recipe:
         """With each stream's weights named by all that decides their fine-tuning."""
         weights = {stream: TUNED + short_key([start, how]) for stream, start in self.weights.items()}
         return Recipe(**self.model_dump() | {"weights": weights})

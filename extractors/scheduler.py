@@ -52,7 +52,7 @@ class Stage(Protocol):
 
 @dataclass
 class _OpenVideo:
-    spans: Generator[Span, None, None]
+    spans: Generator[Span]
     add: Callable[[Span], None]
     resources: contextlib.ExitStack
     users: int = 1  # the spans being computed, and one more until the last has been read
@@ -135,7 +135,7 @@ class Scheduler:
             add = resources.enter_context(self.stage.writer(video, path, ending))
             return _OpenVideo(self._spans(video, ending), add, resources.pop_all())
 
-    def _spans(self, video: Video, ending: Ending) -> Generator[Span, None, None]:
+    def _spans(self, video: Video, ending: Ending) -> Generator[Span]:
         # One decoding thread feeds about eight cores, so it needs help only when few videos are left.
         threads = max(self.cores // 4 // (len(self.waiting) + 1), 1)
         with self.decoders.borrow() as decoder:

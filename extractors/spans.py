@@ -1,7 +1,5 @@
 """Cutting a stream of frames into spans: the units of work that threads share out."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from dataclasses import dataclass, field

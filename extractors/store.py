@@ -43,7 +43,7 @@ class Store:
         read = _flow_origin if isinstance(recipe, FlowRecipe) else _shard_origin
         try:
             return bool((memo.recall(path, read) if memo else read(path)) == origin(recipe, video_id))
-        except (FileNotFoundError, NotADirectoryError):
+        except FileNotFoundError, NotADirectoryError:
             return False
 
 

@@ -22,7 +22,7 @@ class _Lines:
         pass
 
 
-def progress_bar(title: str, total: float, **options: Any) -> "tqdm[NoReturn]":
+def progress_bar(title: str, total: float, **options: Any) -> tqdm[NoReturn]:
     """Shows nothing for work that ends quickly."""
     if not sys.stderr.isatty():
         quiet = {"delay": LOG_INTERVAL_SECONDS, "mininterval": LOG_INTERVAL_SECONDS, "maxinterval": 3600}

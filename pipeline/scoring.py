@@ -32,7 +32,7 @@ class Truth:
     notes: list[str] = field(default_factory=list)
     settings: ScoreSettings = field(default_factory=ScoreSettings)
 
-    def halves(self) -> list["Truth"]:
+    def halves(self) -> list[Truth]:
         """Alternate videos in order of tags and name: one half to choose a design on, and one to check it."""
         videos = sorted(self.tags, key=lambda video: (self.tags[video], video))
         return [

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
@@ -12,7 +12,6 @@ from pipeline.errors import UserError, nearest
 from wtalc.evaluation import IOUS, ProtocolName
 from wtalc.settings import DecodeSettings, TrainSettings
 
-Model = TypeVar("Model", bound=BaseModel)
 OneOrMore = BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value])
 
 
@@ -59,11 +58,13 @@ class RunSettings(BaseModel):
 class Settings(
     ScoreSettings, DecodeSettings, TrainSettings, TuneSettings, HardwareSettings, FeatureSettings, RunSettings
 ):
-    def part(self, kind: type[Model]) -> Model:
+    def part[Model: BaseModel](self, kind: type[Model]) -> Model:
         return kind.model_validate({name: getattr(self, name) for name in kind.model_fields})
 
 
-def validated(kind: type[Model], values: Mapping[str, Any], source: object = "", noun: str = "setting") -> Model:
+def validated[Model: BaseModel](
+    kind: type[Model], values: Mapping[str, Any], source: object = "", noun: str = "setting"
+) -> Model:
     """Check `values`, naming every fault at once and, for an unknown key, the nearest known one."""
     try:
         return kind.model_validate(values)

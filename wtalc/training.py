@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import Generic, TypeVar
 
 import numpy as np
 import orjson
@@ -20,10 +19,9 @@ from wtalc.model_card import ModelCard
 CURVE_POINTS = 200
 MOST_STEPS_PER_POINT = 100
 CPU = torch.device("cpu")
-Network = TypeVar("Network", bound=Learner)
 
 
-class Trainer(Generic[Network]):
+class Trainer[Network: Learner]:
     def __init__(
         self,
         build: Callable[[], Network],

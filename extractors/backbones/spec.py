@@ -1,7 +1,5 @@
 """What extraction needs to know about a backbone. Describing one imports no torch; building it does."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING

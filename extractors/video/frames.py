@@ -78,7 +78,7 @@ class FrameReader:
             self.packets += 1
             try:
                 frames = packet.decode()
-            except (av.InvalidDataError, av.error.PermissionError):  # some decoders answer bad data with EPERM
+            except av.InvalidDataError, av.error.PermissionError:  # some decoders answer bad data with EPERM
                 self.damaged += 1
                 continue
             self.damaged += packet.is_corrupt or any(frame.is_corrupt for frame in frames)

@@ -1,7 +1,5 @@
 """What a page draws for one video."""
 
-from __future__ import annotations
-
 import base64
 import os
 from collections.abc import Sequence
