@@ -10,7 +10,7 @@ from tabulate import tabulate
 from benchmarks.measure import Inputs, MissingInputError
 from extractors.hardware import HardwareSettings, available_cores
 
-SECTIONS = ("flow", "network", "extraction", "backbones", "scoring", "training", "scale", "interfaces")
+SECTIONS = ("flow", "network", "extraction", "gpu", "backbones", "scoring", "training", "scale", "interfaces")
 INPUTS = {
     "footage": "A folder of real videos.",
     "middlebury": "A folder for each of four Middlebury pairs, with frame10.png, frame11.png and flow10.flo.",

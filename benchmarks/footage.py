@@ -31,3 +31,20 @@ def joined_video(footage: Path, path: Path, seconds: float, size: tuple[int, int
             output.mux(stream.encode(av.VideoFrame.from_ndarray(frame, "rgb24").reformat(*size, "yuv420p")))
         output.mux(stream.encode())
     return path
+
+
+def repeated_video(source: Path, path: Path, times: int) -> Path:
+    """Without encoding again. The title makes its content, and so its shard, its own."""
+    with av.open(str(path), "w") as output, av.open(str(source)) as original:
+        output.metadata["title"], video = path.name, original.streams.video[0]
+        stream = output.add_stream_from_template(video)
+        for turn in range(times):
+            original.seek(0)
+            for packet in original.demux(video):
+                if packet.dts is not None and packet.pts is not None:
+                    packet.pts, packet.dts = (
+                        stamp + turn * (video.duration or 0) for stamp in (packet.pts, packet.dts)
+                    )
+                    packet.stream = stream
+                    output.mux(packet)
+    return path
