@@ -1,6 +1,6 @@
 """A trained model: its card, its network, and its file."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
@@ -52,24 +52,20 @@ class Model:
     @torch.inference_mode()
     def predict(self, features: NDArray[np.float32]) -> Prediction:
         """`features` is [rows, width], with RGB before flow."""
-        return Prediction(*(part.cpu().numpy().copy() for part in self.network.predict(self._alone(features))))
-
-    def _alone(self, features: NDArray[np.float32]) -> Batch:
         width = sum(self.card.stream_widths)
         if features.ndim != 2 or features.shape[1] != width or not len(features):
             raise InputError(f"The model takes features of shape [rows, {width}], not {list(features.shape)}.")
         if not np.isfinite(features).all():
             raise InputError("The features hold NaN or infinite values.")
         rows = torch.as_tensor(features, dtype=torch.float32, device=next(self.network.parameters()).device)
-        return Batch(rows, [len(rows)], np.zeros((1, len(self.card.classes)), bool))
+        video = Batch(rows, [len(rows)], np.zeros((1, len(self.card.classes)), bool))
+        return Prediction(*(part.cpu().numpy().copy() for part in self.network.predict(video)))
 
     def rank(self, prediction: Prediction, timeline: Timeline, settings: DecodeSettings) -> Decoded:
         if (settings.decoder or ("paper" if self.card.settings.method == "wtalc" else "multi")) == "paper":
             return decode(prediction, timeline, settings)
         return propose(prediction, timeline, self.card.calibration.floors)
 
-    def calibrated(self, videos: Sequence[TrainingVideo]) -> Self:
-        """Learn what is read off the whole training videos once training has ended."""
-        self.network.conclude((self._alone(video.features[:]), video.classes) for video in videos)
+    def calibrated(self, videos: Iterable[TrainingVideo]) -> Self:
         calibration = calibrate((self.predict(video.features[:]), video.classes) for video in videos)
         return replace(self, card=self.card.model_copy(update={"calibration": calibration}))

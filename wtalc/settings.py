@@ -7,9 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 STEPS = {"wtalc": (2000, 50_000), "wtalc_plus": (1000, 20_000)}  # the fewest and the most, unless `steps` is set
 PLUS_PASSES = 15
-PlusPart = Literal[
-    "scaling", "separate_streams", "absence_loss", "self_training", "linear_classifier", "casl", "second_look"
-]
+PlusPart = Literal["scaling", "separate_streams", "absence_loss", "self_training", "linear_classifier", "casl"]
 
 
 class TrainSettings(BaseModel):

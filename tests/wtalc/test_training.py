@@ -15,7 +15,6 @@ from wtalc.errors import InputError
 from wtalc.evaluation import detection_ap
 from wtalc.findings import CONFIDENT, findings
 from wtalc.methods import METHODS
-from wtalc.methods.second_look import SecondLook, summarise
 from wtalc.model import Model
 from wtalc.model_card import METADATA_KEY, ModelCard
 from wtalc.segments import Segments
@@ -93,25 +92,6 @@ def test_a_brief_event_in_an_hour_is_found_in_little_memory(model):
     assert tracemalloc.get_traced_memory()[1] < 20e6
     tracemalloc.stop()
     assert np.isfinite(ranked).all()
-
-
-@given(st.integers(1, 600), st.integers(1, 6), st.integers(1, 4))
-def test_the_second_look_is_ridge_regression(examples, width, classes):
-    random = np.random.default_rng(examples)
-    summaries, labels = random.normal(3, 1, (examples, width)), random.integers(classes, size=examples)
-    look, centred = SecondLook(width, classes), summaries - summaries.mean(axis=0)
-    look.fit(zip(torch.tensor(summaries), labels.tolist(), strict=True))
-    penalty = np.sqrt((centred**2).sum(axis=1).mean()) * np.eye(width)
-    targets = np.vstack([np.eye(classes)[labels], np.zeros((width, classes))])
-    assert look.weight.numpy() == pytest.approx(np.linalg.lstsq(np.vstack([centred, penalty]), targets)[0].T, abs=1e-4)
-
-
-def test_the_second_look_alone_names_the_class_and_keeps_backgrounds_share():
-    network, video = fit(training_set(), "wtalc_plus").network, torch.tensor(footage(30, [(2, 9, 20)], 99))
-    activations = torch.zeros(30, 3).index_fill(0, torch.arange(9, 20), 1)
-    shares = network.second_look(summarise(network.compress(video), activations), torch.full((3,), 0.2))
-    assert shares[2] > 0.5
-    assert float(shares.sum()) == pytest.approx(0.6)
 
 
 def test_an_activity_that_fills_its_video_is_one_detection():

@@ -1,6 +1,6 @@
 """W-TALC as Paul, Roy and Roy-Chowdhury describe it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import torch
 from torch import Tensor
@@ -21,9 +21,6 @@ class Wtalc(Learner):
 
     def prepare(self, videos: Sequence[TrainingVideo]) -> None:
         """Learn what is needed of the training set before the first step: here, nothing."""
-
-    def conclude(self, videos: Iterable[tuple[Batch, Sequence[int]]]) -> None:
-        """The same after the last step, from each whole video and its classes."""
 
     def embed(self, features: Tensor) -> Tensor:
         """Equation 1: [row, width] -> [row, hidden_width]."""

@@ -1,6 +1,6 @@
 """`wtalc_plus`: the paper's losses on each stream alone, and rows taught by what both streams found together."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 import torch
@@ -11,7 +11,6 @@ from wtalc import losses
 from wtalc.batches import Batch, TrainingVideo
 from wtalc.layers import dropout, xavier_linear
 from wtalc.learner import Learner, rise_and_fall
-from wtalc.methods.second_look import SecondLook, summarise
 from wtalc.model_card import ModelCard
 
 HIDDEN_WIDTH, INPUT_DROPOUT, HIDDEN_DROPOUT, WEIGHT_DECAY = 256, 0.3, 0.5, 1.0
@@ -73,7 +72,6 @@ class WtalcPlus(Learner):
         self.settings, self.background, self.without = card.settings, card.background, card.settings.plus_without
         self.widths = [sum(card.stream_widths)] if "separate_streams" in self.without else card.stream_widths
         self.branches = nn.ModuleList(Branch(width, len(card.classes)) for width in self.widths)
-        self.second_look = SecondLook(sum(self.widths), len(card.classes))
         self.pool_ratio = int(np.clip(round(card.median_rows**0.5), 2, 8))  # short videos pool a larger share
 
     def compress(self, features: Tensor) -> tuple[Tensor, ...]:
@@ -90,17 +88,6 @@ class WtalcPlus(Learner):
         rows = torch.cat([torch.tensor(each[:: len(each) // STATISTICS_ROWS + 1]) for each in sample])
         for branch, stream in zip(self.branches, self.compress(rows), strict=True):
             branch.mean, branch.scale = stream.mean(dim=0), (stream.var(dim=0, correction=0).mean() + 1e-12).rsqrt()
-
-    @torch.no_grad()
-    def conclude(self, videos: Iterable[tuple[Batch, Sequence[int]]]) -> None:
-        self.second_look.fit(
-            example
-            for video, classes in videos
-            if classes
-            for example in zip(
-                summarise(self.compress(video.features), self.first_look(video)[0][:, classes]), classes, strict=True
-            )
-        )
 
     def forward(self, batch: Batch) -> list[tuple[Tensor, Tensor, Tensor]]:
         return [branch(stream) for branch, stream in zip(self.branches, self.compress(batch.features), strict=True)]
@@ -136,13 +123,7 @@ class WtalcPlus(Learner):
     def rate(self, progress: float) -> float:
         return self.settings.plus_learning_rate * rise_and_fall(progress)
 
-    def first_look(self, video: Batch) -> tuple[Tensor, Tensor, Tensor]:
+    def predict(self, video: Batch) -> tuple[Tensor, Tensor, Tensor]:
         _, located, judged = (torch.stack(part).mean(dim=0) for part in zip(*self(video), strict=True))
         (scores,) = torch.stack(self.scores(located, judged, video)).mean(dim=0)
         return located, scores, losses.log_probabilities(scores, self.background).exp()[: len(scores)]
-
-    def predict(self, video: Batch) -> tuple[Tensor, Tensor, Tensor]:
-        located, scores, probabilities = self.first_look(video)
-        if "second_look" not in self.without:
-            probabilities = self.second_look(summarise(self.compress(video.features), located), probabilities)
-        return located, scores, probabilities
