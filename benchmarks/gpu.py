@@ -9,7 +9,6 @@ from pathlib import Path
 import cv2
 import numpy as np
 import torch
-from numpy.typing import NDArray
 
 from benchmarks.flow import distance
 from benchmarks.footage import joined_video, repeated_video
@@ -34,15 +33,15 @@ def flow_rows(video: Path, device: torch.device) -> Rows:
     frames = islice(read_frames(video), GPU_STREAMS * PAIRS + 1)
     grey = np.stack([cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY) for frame in frames])
     images, sample = torch.from_numpy(grey).to(device), np.arange(0, len(grey) - 1, 16)
-    batches, batcher = np.arange(len(grey) - 1).reshape(-1, PAIRS), Batcher(device, 1, 1, GPU_STREAMS)
+    spans = [images[first : first + PAIRS + 1] for first in range(0, len(grey) - 1, PAIRS)] * 3
+    batcher = Batcher(device, 1, 1, GPU_STREAMS)
     for name, preset in PRESETS.items():
 
-        def solve(starts: NDArray[np.intp], preset: FlowPreset = preset) -> object:
-            span = images[starts[0] : starts[-1] + 2]
+        def solve(span: torch.Tensor, preset: FlowPreset = preset) -> object:
             return batcher.map(lambda batch: cuda.solve(span, np.array(batch), preset), range(PAIRS))
 
         with ThreadPoolExecutor(GPU_STREAMS) as pool:
-            taken = seconds(lambda: list(pool.map(solve, [*batches] * 3)), 3, warm_up=True) / 3 / batches.size
+            taken = seconds(lambda: list(pool.map(solve, spans)), 3, warm_up=True) / (len(spans) * PAIRS)
         flows = cuda.solve(images, sample, preset).movedim(1, -1).cpu().numpy()
         on_cpu = [partial(tvl1, grey[start : start + 2], name) for start in sample]
         apart = np.median([distance(flow, call()[0]) for flow, call in zip(flows, on_cpu, strict=True)])
